@@ -6,7 +6,7 @@ So each one here is made from other episodes: the rest of the batch, or earlier 
 
 import numpy as np
 
-from agents.episodes import Array, Batch
+from agents.episodes import Array, Batch, filled
 from agents.features import exact_mean
 from agents.interfaces import Baseline
 from agents.ranges import Decay
@@ -19,7 +19,7 @@ def leave_one_out(returns: Array) -> Array:
     Returns (T, B).
     """
     batch = returns.shape[1]
-    everyone = returns @ np.ones(batch, returns.dtype)  # the sum over episodes, and a fast one
+    everyone = returns.dot(filled(batch, 1, returns.dtype))  # the sum over episodes, and a fast one
     return (everyone[:, None] - returns) * (1 / (batch - 1))
 
 
@@ -48,15 +48,15 @@ class RunningBaseline(Baseline):
     def __call__(self, batch: Batch) -> Array:
         if not self.weight:  # a guess of 0 could be wrong by any amount
             return LeaveOneOut()(batch)
-        average = _padded(self.average, len(batch.returns))[: len(batch.returns), None]
-        return average.astype(batch.returns.dtype).repeat(len(batch.totals), axis=1)
+        steps, episodes = batch.returns.shape
+        average = _padded(self.average, steps)[:steps].astype(batch.returns.dtype)
+        return average.repeat(episodes).reshape(steps, episodes)
 
     def fit(self, batch: Batch) -> None:
-        keep = self.memory ** len(batch.totals)
+        keep, mean = self.memory ** len(batch.totals), exact_mean(batch.returns)
         self.weight = keep * self.weight + (1 - keep)
-        before = _padded(self.average, len(batch.returns))
-        mean = _padded(exact_mean(batch.returns), len(before))
-        self.average = before + (1 - keep) / self.weight * (mean - before)
+        before = _padded(self.average, len(mean))
+        self.average = before + (1 - keep) / self.weight * (_padded(mean, len(before)) - before)
 
 
 class ValueBaseline(Baseline):
@@ -80,4 +80,4 @@ class ValueBaseline(Baseline):
 
 
 def _padded(values: Array, length: int) -> Array:
-    return values if len(values) >= length else np.append(values, np.zeros(length - len(values)))
+    return values if len(values) >= length else np.concat([values, np.zeros(length - len(values))])

@@ -11,13 +11,14 @@ of episode b is column `t * B + b`, which is where `.ravel()` puts it from a (T,
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+filled = lru_cache(16)(np.full)  # np.full, made once: read it, and never write to it
 
 
 @dataclass
@@ -54,7 +55,10 @@ class Batch(Episodes):
 
     returns: Array  # (T, B), G_t
     feature_map: Any
+    _features = None
 
-    @cached_property
-    def features(self) -> Array:  # (F, N), worked out only if they are needed
-        return self.feature_map(self.observations)
+    @property
+    def features(self) -> Array:  # (F, N), worked out once, and only if they are needed
+        if self._features is None:
+            self._features = self.feature_map(self.observations)
+        return self._features

@@ -1,13 +1,15 @@
 """Feature maps phi(s): what the policy sees of an observation."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from agents.episodes import Array, Episodes
+from agents.episodes import Array, Episodes, filled
 from agents.interfaces import Features
 
 SETTLED = 16  # episodes, after which the centre moves no more
+_one_hots = lru_cache(4)(lambda n, kind: np.column_stack([np.eye(n), np.ones(n)]).astype(kind))
 
 
 class RawFeatures(Features):
@@ -51,9 +53,9 @@ class ScaledFeatures(Features):
         if self.episodes < SETTLED:
             self.episodes += len(episodes.lengths)
             self._recentre(self.sums + real.sum(axis=1))
-        self.scale = np.where(self.continuous, np.sqrt(self.squares / self.steps), 1.0)
-        if 0 in self.scale.tolist():
-            self.scale[self.scale == 0] = np.inf  # its feature is 0 until it varies, and has units
+        self.scale = scale = np.sqrt(self.squares / float(self.steps))
+        if 0 in scale.tolist() + self.continuous.tolist():  # until it varies, a feature is 0
+            self.scale = np.where(self.continuous, np.where(scale, scale, np.inf), 1.0)
 
     def _offsets(self, observations: Array) -> Array:
         if not any(self.centre.tolist()):
@@ -76,18 +78,15 @@ class StateFeatures(Features):
         self.n_states = n_states
 
     def __call__(self, observations: Array) -> Any:
-        active = np.full((observations.shape[1], 2), self.n_states)
-        active[:, 0] = observations[0]
-        return few_active(active, self.n_states + 1, observations.dtype.type(1))
+        states, n = observations[0].astype(int), self.n_states
+        if n * max(2000, len(states)) <= 200_000:  # beyond that, a sparse matrix is faster
+            return _one_hots(n, observations.dtype).take(states, axis=0).T
+        active = np.column_stack([states, np.full_like(states, n)])
+        return few_active(active, n + 1, observations.dtype.type(1))
 
 
 def few_active(active: Array, size: int, value: np.floating[Any]) -> Any:
-    """(size, N) features that are `value` at the (N, k) indices `active`, and 0 elsewhere.
-    Past a small size this is a sparse matrix, which the policies multiply like any other."""
-    if size <= 64 and size * len(active) <= 1_000_000:
-        features = np.zeros((size, len(active)), value.dtype)
-        features[active.T, np.arange(len(active))] = value
-        return features
+    """Sparse (size, N) features that are `value` at the (N, k) indices `active`, and else 0."""
     from scipy.sparse import csc_array
 
     starts = np.arange(0, active.size + 1, active.shape[1], dtype=active.dtype)
@@ -98,5 +97,5 @@ def few_active(active: Array, size: int, value: np.floating[Any]) -> Any:
 def exact_mean(rows: Array) -> Array:
     """Each row's mean, without any rounding error where all its entries are equal."""
     first, count = rows[:, 0], rows.shape[1]
-    shares = np.array([1 / count], rows.dtype).repeat(count)
+    shares = filled(count, 1 / count, rows.dtype)
     return first + (rows - first[:, None]).dot(shares) if count > 1 else first

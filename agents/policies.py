@@ -30,10 +30,14 @@ def score(probabilities: Array, actions: Array, features: Array, weights: Array)
     """
     # For one step, grad log pi = (onehot(a) - pi) phi^T. Row k of it is ([a = k] - pi_k) phi.
     if len(probabilities) == 2:  # the rows add up to zero
-        row = features @ ((actions.astype(weights.dtype) - probabilities[1]) * weights)
+        slopes = np.subtract(actions, probabilities[1], dtype=probabilities.dtype)
+        row = features.dot(np.multiply(slopes, weights, out=slopes))
         return np.array([-row, row])
+    if features.shape[0] > 8:  # one product reads many features once; with few, rows are faster
+        taken = np.arange(len(probabilities), dtype=actions.dtype)[:, None] == actions
+        return (features @ ((taken - probabilities) * weights).T).T
     return np.array(
-        [features @ (((actions == k) - p) * weights) for k, p in enumerate(probabilities)]
+        [features.dot(((actions == k) - p) * weights) for k, p in enumerate(probabilities)]
     )
 
 
@@ -47,7 +51,7 @@ class Policy:
     def parameters(self, theta: Array, features: Array, masks: Array | None = None) -> Array:
         """The distribution's parameters in each of N states."""
         outputs, _ = self.network.forward(theta, features)
-        return self.distribution.parameters(outputs, masks)
+        return self.distribution.parameters(np.ascontiguousarray(outputs), masks)
 
     def score(self, theta: Array, batch: Batch, weights: Array) -> Array:
         """The sum over a batch's steps of weights[n] * grad log pi, in the shape of theta."""

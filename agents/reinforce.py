@@ -30,6 +30,10 @@ def estimate(
     return score(advantages) / returns.shape[1]
 
 
+def all_zero(weights: Array) -> bool:
+    return not (weights[0] or np.count_nonzero(weights != 0))
+
+
 @dataclass
 class Reinforce:
     """Turns episodes into a gradient. The optimizer, not the agent, decides on the step."""
@@ -55,9 +59,9 @@ class Reinforce:
         """An estimate of the objective's gradient at theta, from episodes played at theta."""
 
         def score(weights: Array) -> Array:
-            if not (weights := self.discounted(weights).ravel()).any():  # as when episodes tie
+            if all_zero(weights := self.discounted(weights).ravel()):  # as when episodes tie
                 return np.zeros(len(theta))
-            if len(weights) < 2000 + 2 * sum(batch.lengths.tolist()):
+            if len(weights) < 2000 or len(weights) < 2 * sum(batch.lengths.tolist()):
                 return self.policy.score(theta, batch, weights)
             used = np.flatnonzero(weights != 0)  # most of the columns are padding: leave them out
             steps = {name: getattr(batch, name).take(used, axis=-1) for name in BY_STEP}

@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.episodes import Array
 
-_geometric = lru_cache(4)(lambda gamma, n: np.cumsum(float(gamma) ** np.arange(n))[::-1])
+_sums = lru_cache(16)(lambda r, gamma, n, kind: (r * np.cumsum(gamma ** np.arange(n))).astype(kind))
 
 
 def returns_to_go(rewards: Array, gamma: float) -> Array:
@@ -18,13 +18,15 @@ def returns_to_go(rewards: Array, gamma: float) -> Array:
     >>> returns_to_go(np.array([0, 0, 1]), gamma=0.9)
     array([0.81, 0.9 , 1.  ])
     """
-    if rewards.dtype.kind == "f" and (reward := rewards.min()) == rewards.max():  # a closed form
-        column = np.multiply(_geometric(gamma, len(rewards)), reward, dtype=rewards.dtype)
-        return column.repeat(rewards[0].size).reshape(rewards.shape)
+    steps, kind = len(rewards), rewards.dtype
+    if kind.kind == "f" and not (rewards.argmin() or rewards.argmax()):  # all alike: a closed form
+        column = _sums(rewards.item(0), float(gamma), 2 ** steps.bit_length(), kind)[:steps]
+        return column[::-1].repeat(rewards.size // steps).reshape(rewards.shape)
     # The textbook loop takes T passes. Here each entry holds the sum of its next `span` rewards
     # and takes in the entry `span` steps later, which doubles the span: 9 passes for 500 steps.
     returns, span = rewards * 1.0, 1
-    while span < len(returns):
-        returns[:-span] += gamma**span * returns[span:]
+    while span < steps:
+        earlier = returns[:-span]
+        earlier += gamma**span * returns[span:]
         span *= 2
     return returns

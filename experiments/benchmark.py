@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -29,6 +30,7 @@ from rlopt.settings import flag
 from rlopt.settings.parts import short_name
 
 Rows = Iterator[tuple[str, ...]]  # the header first
+ROUNDS = 5
 CORRIDOR = "experiments.corridor_env:ShortCorridor-v0"
 INVENTORY = f"{ROOT / 'examples' / 'inventory.py'}:Inventory"
 TASKS_PLAYED = {  # with the episodes that Gymnasium is given, since it would take minutes over more
@@ -78,22 +80,28 @@ def peer(python: str, **flags: int) -> dict[str, float]:
 
 
 def jax_warm(python: str) -> Rows:
-    yield "warm, one core", "rlopt, million steps/s", "JAX", "ratio", "zero gradients"
+    """Medians of rounds that take turns, since a machine's speed drifts."""
+    yield "warm, one core", "JAX, million steps/s", "rlopt", "ratio", "skipping nothing", "ratio"
+    jobs: dict[str, dict[str, Any]] = {"the default job": {}}
+    for batch in 1, 16, 64, 256:
+        job = {"batch": batch, "episodes": 100 * max(16, batch), "baseline": "running"}
+        jobs[f"batch {batch}, `--baseline running`"] = job
     with one_core():
-        for batch in 1, 16, 64, 256:
-            job = {"batch": batch, "episodes": 100 * max(16, batch)}
-            theirs = peer(python, runs=max(16, 1024 // max(16, batch)), **job)["steps_per_second"]
-            rows: dict[str, Any] = {
-                f"batch {batch}, `--baseline running`": job | {"baseline": "running"}
-            }
-            if batch == 16:
-                slow = {"baseline": "running", "baseline_args": "memory=0.995"}
-                rows["the same, with `memory=0.995`"], rows["the default job"] = job | slow, {}
-            for name, settings in rows.items():
-                ours, seen = warm(settings, 2), list[Any]()
-                rlopt.run(**settings, callback=seen.append, quiet=True)
-                speeds = f"{ours / 1e6:.1f}", f"{theirs / 1e6:.1f}", f"{ours / theirs:.2f}"
-                yield name, *speeds, f"{seen[-1]['zero_gradients']:.0%}"
+        for name, job in jobs.items():
+            theirs, ours, whole = np.array([_round(python, job) for _ in range(ROUNDS)]).T / 1e6
+            cells = [f"{np.median(theirs):.1f}"]
+            for speeds in ours, whole:
+                cells += f"{np.median(speeds):.1f}", f"{np.median(speeds / theirs):.2f}"
+            yield name, *cells
+
+
+def _round(python: str, job: dict[str, Any]) -> tuple[float, float, float]:
+    """The peer's speed, rlopt's, and rlopt's with `score` worked out even where episodes tie."""
+    sizes = {key: job[key] for key in job.keys() & {"batch", "episodes"}}
+    runs = max(16, 1024 // max(16, job.get("batch", 16)))
+    theirs, ours = peer(python, runs=runs, **sizes)["steps_per_second"], warm(job)
+    with mock.patch("agents.reinforce.all_zero", lambda weights: False):
+        return theirs, ours, warm(job)
 
 
 def ppo(command: str | None) -> Rows:

@@ -1,6 +1,7 @@
 """The data that an object holds: listing it, and putting it back as it was."""
 
 import contextlib
+import functools
 import random
 import sys
 from collections import deque
@@ -54,18 +55,17 @@ def contents(root: Any) -> list[Any]:
 def snapshot(root: Any, fixed: Any = None) -> Callable[[], None]:
     """A function that undoes, in place, whatever happens to `root` from now on. `fixed` is
     something in it that is known not to change."""
-    held = attributes(root)
-    inner = [value for value in held.values() if type(value) not in ATOMS and value is not fixed]
-    if held and {np.ndarray}.issuperset(map(type, inner)):  # which is usual, and needs no search
-        saved = [(root, held), *zip(inner, map(np.ndarray.copy, inner))]
+    saved: list[tuple[Any, Any]] = [(root, held := attributes(root))]
+    for value in held.values():  # numbers and arrays are usual, and need no search
+        if type(value) is np.ndarray:
+            saved.append((value, value.copy()))
+        elif type(value) not in ATOMS and value is not fixed:
+            break
     else:
-        saved = [(one, _state(one)) for one in contents(root) if not isinstance(one, tuple)]
-
-    def undo() -> None:
-        for value, state in saved:
-            _restore(value, state)
-
-    return undo
+        if held:
+            return functools.partial(_restore_all, saved)
+    saved = [(one, _state(one)) for one in contents(root) if not isinstance(one, tuple)]
+    return functools.partial(_restore_all, saved)
 
 
 @contextlib.contextmanager
@@ -102,6 +102,11 @@ def _state(value: Any) -> Any:
     if isinstance(value, CONTAINERS):
         return value.copy()
     return generator_state(value) if isinstance(value, GENERATORS) else attributes(value)
+
+
+def _restore_all(saved: list[tuple[Any, Any]]) -> None:
+    for value, state in saved:
+        _restore(value, state)
 
 
 def _restore(value: Any, state: Any) -> None:

@@ -19,6 +19,7 @@ class Actor:
     environment: Environment
     policy: Policy
     features: Features
+    n_features: int
     masked: bool = False  # whether it heeds info["action_mask"]
     greedy: bool = False
 

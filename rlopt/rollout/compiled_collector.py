@@ -11,9 +11,10 @@ from agents.episodes import Array, Episodes
 from rlopt.errors import Diverged
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.kernels.forward import TILES
-from rlopt.rollout.kernels.play import Shape, kernel
+from rlopt.rollout.kernels.play import AHEAD, Shape, kernel
 from rlopt.rollout.spaces import box_mapping
 from rlopt.rollout.streams import stream
+from rlopt.simulators.functions import GOLDEN, STREAM
 from rlopt.simulators.lanes import WIDTH
 from rlopt.simulators.physics import Physics
 
@@ -89,7 +90,20 @@ class CompiledCollector:
         self.terminated = np.empty(batch, bool)
         log = aligned((D + P + 2, columns), dtype)
         actions = aligned((shape.actions, columns), np.int32 if shape.choices else dtype)
-        outputs = self.states, self.seen, totals, tallies, self.terminated, log, actions
+        t, b = np.divmod(np.arange(max(AHEAD, lanes) + WIDTH), batch)
+        places = (b * STREAM + t)[None] * GOLDEN.view(np.int64)
+        noise = aligned((shape.actions, places.size), np.float32)
+        outputs = (
+            places,
+            noise,
+            self.states,
+            self.seen,
+            totals,
+            tallies,
+            self.terminated,
+            log,
+            actions,
+        )
         self.arguments = batch, self.key, physics.constants, policy.arrays, policy.box, *outputs
 
         self.observations, self.parameters = log[:D], log[D:-2]
@@ -98,6 +112,7 @@ class CompiledCollector:
         self.actions = actions[0] if is_one else actions
         self.totals, self.lengths = totals[0, :batch], tallies[0, :batch]
         self.final_observations, self.limit = self.seen[-D:, :batch], limit
+        self.steps = -1  # for which `fields` were cut from the buffers
 
     def collect(self, theta: Array, first: int, limit: int | None = None) -> Episodes:
         """Episodes number `first` onwards, counted from 0. `limit` cuts them short."""
@@ -106,21 +121,21 @@ class CompiledCollector:
         if (steps := self.play(first, most, *self.arguments)) < 0:
             episode = first + int(np.isfinite(self.totals).argmin()) + 1
             raise Diverged(f"episode {episode} had a reward or an observation that is not finite")
-        columns = steps * self.batch
-        return Episodes(
-            observations=self.observations[:, :columns],
-            actions=self.actions[..., :columns],
-            distribution=self.actor.policy.distribution,
-            parameters=self.parameters[:, :columns],
-            rewards=self.rewards[:steps],
-            alive=self.alive[:steps],
-            totals=self.totals,
-            lengths=self.lengths,
-            terminated=self.terminated,
-            final_observations=self.final_observations,
-            masks=None,
-            info={},
-        )
+        if steps != self.steps:
+            columns, self.steps = steps * self.batch, steps
+            self.fields = (
+                self.observations[:, :columns],
+                self.actions[..., :columns],
+                self.actor.policy.distribution,
+                self.parameters[:, :columns],
+                self.rewards[:steps],
+                self.alive[:steps],
+                self.totals,
+                self.lengths,
+                self.terminated,
+                self.final_observations,
+            )
+        return Episodes(*self.fields, None, {})
 
     def close(self) -> None:
         self.environment.close()

@@ -83,7 +83,7 @@ def for_a_simulator(actor: Actor, batch: int, seed: int) -> CompiledCollector:
     if reason := simulators.recall((physics.name, policy.shape), fails_to_compile):
         raise NotCompiled(reason)
     _hold_to_agents(collector)
-    data = [hash(np.asarray(one).tobytes()) for one in (*physics.constants[2:], *translation.data)]
+    data = [hash(np.asarray(one).tobytes()) for one in (*physics.constants[2:4], *translation.data)]
     if reason := simulators.recall((physics.name, policy.shape, environment.limit, *data), differs):
         raise NotCompiled(reason)
     return collector

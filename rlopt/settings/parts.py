@@ -20,6 +20,8 @@ from rlopt.settings.arguments import is_maker, pairs, parameters, words_of
 from rlopt.settings.config import NAMES
 from rlopt.settings.fields import location, suggestion
 
+IN_A_HANDOUT = not importlib.util.find_spec("rlopt.more_optimizers")
+
 
 def find(setting: str, name: str, loaded: dict[str, Any]) -> tuple[str, Any]:
     """The name as it is to be saved, and the class, function or object that it stands for.
@@ -63,7 +65,7 @@ def _module(setting: str, home: str) -> Any:
 def _built_in(setting: str, name: str) -> tuple[str, Any]:
     """A listed name, or else the name of any class or function in one of their modules."""
     listed, word = NAMES[setting], name.lower().replace("_", "-")
-    if setting == "opt" and not importlib.util.find_spec("rlopt.more_optimizers"):  # in a handout
+    if setting == "opt" and IN_A_HANDOUT:
         listed = {key: place for key, place in listed.items() if "more_" not in place}
     word = "linear" if (setting, word) == ("policy", "softmax") else word
     if word in listed:

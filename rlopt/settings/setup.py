@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from rlopt.errors import UserError
-from rlopt.inspection.state import global_generators_kept
+from rlopt.inspection.state import ATOMS, global_generators_kept
 from rlopt.optimizers import Optimizer
 from rlopt.settings import parts
 from rlopt.settings.arguments import is_maker, parameters, typed
@@ -113,7 +113,8 @@ class Setup:
         with contextlib.suppress(Exception):
             if hasattr(space := getattr(maker, "action_space", None), "shape"):
                 return hasattr(space, "low")
-            is_stock = maker.__module__.startswith("gymnasium.envs.") and not arguments
+            is_stock = maker.__module__.startswith("gymnasium.envs.")
+            is_stock &= ATOMS.issuperset(map(type, arguments.values()))
             return (_stock_has_a_box if is_stock else _has_a_box)(maker, **arguments)
         return False
 
@@ -129,7 +130,7 @@ def _has_a_box(maker: Any, **arguments: Any) -> bool:
     return hasattr(env.action_space, "low")
 
 
-_stock_has_a_box = functools.cache(_has_a_box)
+_stock_has_a_box = functools.lru_cache(_has_a_box)
 
 
 def _defaults(maker: Any) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """Load a user's Python file, with the modules beside it that it imports."""
 
 import ast
+import functools
 import hashlib
 import sys
 import warnings
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from rlopt.errors import UserError, describe, is_users
 
@@ -19,7 +20,7 @@ def load(path: Path) -> ModuleType:
     sys.modules[module.__name__] = module  # dataclasses look their module up
     sys.path.insert(0, folder := str(path.parent))
     try:
-        code = compile(path.read_bytes(), path, "exec")
+        code = _compiled(path.read_bytes(), path)
         for name, file in neighbours(path).items():
             if file_of(sys.modules.get(name)) not in (None, file):
                 del sys.modules[name]  # another folder's module of the same name
@@ -48,13 +49,26 @@ def neighbours(path: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
     files = [path]
     for file in files:
-        for node in ast.walk(ast.parse(file.read_bytes(), file)):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                base = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-                for name in {*base, *(".".join([*base, alias.name]) for alias in node.names)}:
-                    stem = path.parent.joinpath(*name.split("."))
-                    for one in stem.with_suffix(".py"), stem / "__init__.py":
-                        if name not in found and one.is_file() and is_users(str(one)):
-                            found[name] = one
-                            files.append(one)
+        for name in _imports(file.read_bytes(), file):
+            stem = path.parent.joinpath(*name.split("."))
+            for one in stem.with_suffix(".py"), stem / "__init__.py":
+                if name not in found and one.is_file() and is_users(str(one)):
+                    found[name] = one
+                    files.append(one)
     return found
+
+
+@functools.lru_cache(32)
+def _compiled(source: bytes, path: Path) -> CodeType:
+    return compile(source, path, "exec")
+
+
+@functools.lru_cache(256)
+def _imports(source: bytes, path: Path) -> list[str]:
+    """Every name that may be a module which this source imports."""
+    names = set()
+    for node in ast.walk(ast.parse(source, path)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            base = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
+            names |= {*base, *(".".join([*base, alias.name]) for alias in node.names)}
+    return sorted(names)

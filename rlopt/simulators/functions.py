@@ -4,7 +4,17 @@ import math
 
 import numpy as np
 
-from rlopt.simulators.lanes import Value, convert, floor, inline, magnitude, sqrt, view, where
+from rlopt.simulators.lanes import (
+    Value,
+    convert,
+    floor,
+    inline,
+    magnitude,
+    rounded,
+    sqrt,
+    view,
+    where,
+)
 
 # Taylor coefficients, the highest power first. sin's and cos's are in powers of x^2.
 SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(10)))
@@ -39,7 +49,7 @@ def exp(x: Value) -> Value:
     """Of a float32 x <= 0, as 2^whole * 2^rest. It never falls below 2^-100."""
     power = x * LOG2_E
     power = where(power < -100, -100, power)
-    whole = floor(power + 0.5)
+    whole = rounded(power)
     rest = power - whole
     square = rest * rest  # pairing the terms lets the CPU work on several at once
     series = (E0 + E1 * rest) + square * (
@@ -93,6 +103,13 @@ def uniform(counter: Value) -> Value:
 def fine_uniform(counter: Value) -> Value:
     """A float64 in [0, 1)."""
     return view((random_bits(counter) >> 12) | (1023 << 52), np.float64) - 1
+
+
+@inline
+def logistic(counter: Value) -> Value:
+    """A float32 that lies above x with probability 1 / (1 + e^x). It is at most 17.4 from 0."""
+    share = uniform(counter)
+    return log((1 - share - 2.0**-25) / (share + 2.0**-25))
 
 
 @inline

@@ -131,19 +131,20 @@ def anywhere(typing: Any, mask: Any) -> Any:
     return types.boolean(mask), emit
 
 
+def _call(builder: Any, name: str, dtype: Any, x: Any) -> Any:
+    """One of LLVM's own functions, of a vector of floats."""
+    shape, full = ir.FunctionType(x.type, [x.type]), f"llvm.{name}.v{WIDTH}f{dtype.bitwidth}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, full), [x])
+
+
 def _llvm_function(name: str) -> Any:
     def function(typing: Any, x: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            shape = ir.FunctionType(values[0].type, [values[0].type])
-            full = f"llvm.{name}.v{WIDTH}f{x.dtype.bitwidth}"
-            return builder.call(cgutils.get_or_insert_function(builder.module, shape, full), values)
-
-        return x(x), emit
+        return x(x), lambda context, builder, _, values: _call(builder, name, x.dtype, *values)
 
     return intrinsic(function)
 
 
-floor, sqrt, magnitude = map(_llvm_function, ("floor", "sqrt", "fabs"))
+floor, rounded, sqrt, magnitude = map(_llvm_function, ("floor", "rint", "sqrt", "fabs"))
 
 
 def _converted(context: Any, builder: Any, kind: Any, value: Any, to: Lanes) -> Any:
@@ -239,6 +240,20 @@ def load_rows(typing: Any, array: Any, rows: Any, at: Any) -> Any:
     return kind(array, rows, types.intp), emit
 
 
+@intrinsic(prefer_literal=True)
+def column(typing: Any, array: Any, rows: Any, at: Any) -> Any:
+    """tuple(array[:rows, at]), as plain numbers."""
+    kind = types.UniTuple(array.dtype, rows.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        numbers, one = map(cgutils.intp_t, range(len(kind))), context.get_data_type(array.dtype)
+        places = [_address(context, builder, array, values[0], n, values[2]) for n in numbers]
+        loaded = [builder.load(builder.bitcast(place, one.as_pointer())) for place in places]
+        return context.make_tuple(builder, kind, loaded)
+
+    return kind(array, rows, types.intp), emit
+
+
 @intrinsic
 def store(typing: Any, array: Any, row: Any, at: Any, x: Any) -> Any:
     """array[row, at : at + WIDTH] = x"""
@@ -258,7 +273,9 @@ def store_rows(typing: Any, array: Any, at: Any, rows: Any, mask: Any) -> Any:
         for n, row in enumerate(cgutils.unpack_tuple(builder, values[2])):
             place = _address(context, builder, array, values[0], cgutils.intp_t(n), values[1])
             new = _converted(context, builder, rows[n], row, Lanes(array.dtype))
-            builder.store(builder.select(values[3], new, builder.load(place, align=1)), place, 1)
+            mixed = builder.select(values[3], new, builder.load(place, align=1))
+            # Unfenced, this becomes a masked store, which the next step's load has to wait for.
+            builder.store(_call(builder, "arithmetic.fence", array.dtype, mixed), place, 1)
 
     return types.none(array, types.intp, rows, mask), emit
 

@@ -52,7 +52,8 @@ def make_actor(setup: Setup, environment: Environment | None = None) -> Actor:
         features = setup.make("features", **_sizes(environment))
     n_features = _count(features, environment)
     _check_size(setup, environment, n_features)
-    return Actor(environment, _policy(setup, environment, n_features), features, config.action_mask)
+    policy = _policy(setup, environment, n_features)
+    return Actor(environment, policy, features, n_features, config.action_mask)
 
 
 def make_learner(setup: Setup, actor: Actor) -> tuple[Learner, Any]:
@@ -60,7 +61,7 @@ def make_learner(setup: Setup, actor: Actor) -> tuple[Learner, Any]:
     config, sizes = setup.config, _sizes(actor.environment)
     if config.baseline == "leave-one-out" and config.batch == 1:
         raise UserError("--baseline leave-one-out needs a --batch of 2 or more: use running")
-    baseline = setup.make("baseline", n_features=_count(actor.features, actor.environment), **sizes)
+    baseline = setup.make("baseline", n_features=actor.n_features, **sizes)
     if setup.is_own("baseline"):
         baseline = GuardedBaseline("baseline", baseline)
     parts = {"policy": actor.policy, "features": actor.features, "baseline": baseline}

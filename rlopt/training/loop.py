@@ -78,7 +78,7 @@ class Training:
         agent.fit(batch)  # the scale, the baseline and the critic learn afterwards
 
         self.theta = theta
-        self.stopped_by = self.stopping.reason(self.config, history.returns, optimizer.norms)
+        self.stopped_by = self.stopping.reason(self.config, history, optimizer.norms)
         return figures
 
     def updates(self, watched: Callable[[], bool] = bool) -> Iterator[Figures | None]:

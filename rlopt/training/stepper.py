@@ -1,6 +1,7 @@
 """Any optimizer, with what a run adds to it: a schedule, a clip, checks, and a way back."""
 
 import math
+from types import FunctionType, MethodType
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ class Stepper:
     def __init__(self, optimizer: Any, shapes: Shapes, clip: float | None) -> None:
         self.optimizer, self.guard, self.clip = optimizer, Guard("opt", optimizer), clip
         optimizer.shapes = list(shapes)
-        self.looks = hasattr(optimizer, "lookahead")
+        self.looks = hasattr(optimizer, "lookahead") and not _stays(optimizer.lookahead)
         self.norms: list[float] = []  # of this update's gradients, before clipping
         self.travel: Any = None  # if watched, the sums of their |gradient| and of their |step|
 
@@ -47,9 +48,10 @@ class Stepper:
 
     def lookahead(self, theta: Vector) -> Vector:
         """Asked once for each theta, so that a batch is judged where it was played."""
+        if not self.looks:
+            return theta
         if theta is not self.looked_from:
-            given = theta.copy()
-            answer = self.guard.call("lookahead", given) if self.looks else given
+            answer = self.guard.call("lookahead", given := theta.copy())
             stays = answer is given and given.tobytes() == theta.tobytes()
             self.ahead = theta if stays else self._checked("lookahead", answer, theta)
             self.looked_from = theta
@@ -76,4 +78,11 @@ class Stepper:
             answer = self.guard.array(answer, method, "theta", theta.shape)
         if not answer.dot(answer) < HUGE * HUGE:
             raise Diverged("theta overflowed or became NaN: try a smaller --lr")
-        return answer.astype(float)
+        return answer.copy()
+
+
+def _stays(lookahead: Any) -> bool:
+    """Whether this method's code is `return theta` and nothing else."""
+    if type(lookahead) is not MethodType or type(lookahead.__func__) is not FunctionType:
+        return False
+    return lookahead.__func__.__code__.co_code == (lambda self, theta: theta).__code__.co_code

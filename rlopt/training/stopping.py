@@ -2,8 +2,8 @@
 
 import math
 
-from agents.episodes import Array
 from rlopt.settings.config import Config
+from rlopt.training.history import History
 
 WINDOW = 100  # episodes in the mean return that "solved", the final return and these rules use
 
@@ -23,10 +23,11 @@ class Stopping:
         self.small_for = self.flat_for = 0
         self.best, self.worst = -math.inf, math.inf
 
-    def reason(self, config: Config, returns: Array, gradient_norms: list[float]) -> str:
-        """The rule that fires now, if any. `returns` holds every episode so far."""
+    def reason(self, config: Config, history: History, gradient_norms: list[float]) -> str:
+        """The rule that fires now, if any."""
         if config.stop_return is config.stop_gradient is config.stop_plateau is None:
             return ""
+        returns = history.returns
         batch, recent = returns[-config.batch :], float(returns[-WINDOW:].mean())
         full = len(returns) >= WINDOW
         if config.stop_return is not None and full and recent >= config.stop_return:

@@ -8,6 +8,7 @@ import rlopt
 from rlopt.optimizers import OPTIMIZERS, SGD, Adam
 from rlopt.settings.config import Config
 from rlopt.settings.setup import Setup
+from rlopt.training.history import History
 from rlopt.training.loop import Training
 from rlopt.training.stopping import Stopping
 
@@ -138,7 +139,8 @@ def test_each_stopping_rule_fires_and_is_named(rule, reason):
 
 def test_one_small_gradient_is_not_convergence():
     config, stopping = Config(stop_gradient=1, patience=3), Stopping()
-    said = [stopping.reason(config, np.arange(16.0), [norm]) for norm in (0, 0, 5, 0, 0, 0)]
+    (history := History(config, None)).extend(np.arange(16.0), np.ones(16))
+    said = [stopping.reason(config, history, [norm]) for norm in (0, 0, 5, 0, 0, 0)]
     assert said == ["", "", "", "", "", "gradient"]
 
 

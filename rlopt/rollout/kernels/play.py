@@ -11,11 +11,12 @@ import numpy as np
 from agents.episodes import Array
 from rlopt.rollout.kernels import forward, sampling
 from rlopt.rollout.kernels.cache import compiled
-from rlopt.simulators.functions import GOLDEN, STREAM
+from rlopt.simulators.functions import GOLDEN, MIX_1, STREAM
 from rlopt.simulators.lanes import WIDTH, anywhere, count_from, load, scratch, store, where
 from rlopt.simulators.physics import NotCompiled, Physics
 
 MOST = 2048  # parameters of a distribution: they are kept on the stack
+AHEAD = 256  # steps whose noise is drawn at once, or one of each episode if that is more
 REHEARSAL = -1  # as a limit: act once on the observations that `seen` holds, without any physics
 
 
@@ -54,12 +55,16 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
     D, N, P, K = shape.observations, shape.outputs, shape.parameters, shape.actions
     start, step = physics.start, physics.step
     S = max(1, physics.state_rows)  # positions in an episode's stream that `start` may use
-    if shape.features == "table":
-        prepare, outputs_of, given = forward.nothing, forward.look_up, "probabilities"
+    if tabulated := shape.features == "table":
+        prepare, outputs_of = forward.nothing, forward.look_up
     else:
         prepare, outputs_of = forward.network(D, shape.features == "tiles", shape.deep)
-        given = "logits" if N == P else "gaps"
-    sample = sampling.choices(shape.choices, given) if shape.choices else sampling.gaussian(N)
+    if set(shape.choices) == {2} and not tabulated:
+        chance, sample, finish = sampling.pairs(K, gaps=N != P)
+    elif shape.choices:
+        chance, sample, finish = sampling.choices(shape.choices, logits=not tabulated)
+    else:
+        chance, sample, finish = sampling.gaussian(N)
 
     def play(
         first_episode: int,
@@ -69,6 +74,8 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
         constants: Any,
         policy: Any,
         box: Array,
+        places: Array,  # (1, columns): in the streams, for the first few steps of each episode
+        noise: Array,  # (K, columns): drawn ahead for as many steps
         states: Array,  # out: (S, lanes), as they are after each episode's last step
         seen: Array,  # out: the observations, as `Physics` describes them
         totals: Array,  # out: (1, lanes)
@@ -91,9 +98,13 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
             if limit != REHEARSAL:
                 start(constants, states, seen, b, alive, counters + np.uint64(b * STREAM) * GOLDEN)
 
-        t, going = 0, True
+        t, going, used, ahead = 0, True, 0, max(batch, AHEAD // batch * batch)
         while going and t < abs(limit):
             going = False
+            for k in range(K if used == 0 else 0):
+                shift = origin + np.uint64(S + t) * GOLDEN + np.uint64(k) * MIX_1
+                for at in range(0, ahead, WIDTH):
+                    store(noise, k, at, chance(load(places, 0, at) + shift))
             for b in range(0, batch, WIDTH):
                 # Lanes past the batch's end spill into later columns, which later steps overwrite.
                 column, ones = t * batch + b, load(tallies, 1, b)
@@ -108,8 +119,10 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
                     continue
 
                 counter = counters + np.uint64(b * STREAM + S + t) * GOLDEN
+                for k in range(K):
+                    store(drawn, k, 0, load(noise, k, used + b))
                 outputs_of(policy, seen, b, outputs, N)
-                sample(box, outputs, parameters, drawn, actions, counter)
+                sample(box, outputs, parameters, drawn, actions)
                 for d in range(D):
                     store(log, d, column, load(seen, d, b))
                 for p in range(P):
@@ -126,8 +139,10 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
                 store(tallies, 0, b, load(tallies, 0, b) + ones)
                 store(tallies, 1, b, left)
                 going |= anywhere(left > 0)
-            t += 1
+            t, used = t + 1, used + batch if used + batch < ahead else 0
 
+        for column in range(0, t * batch, WIDTH):
+            finish(log, D, column)
         overall = 0.0
         for b in range(batch):
             terminated[b] = tallies[1, b] == 0

@@ -1,28 +1,59 @@
 """The kernel's own copy of the distributions. `proofs.py` holds it to `agents/`.
 
-Each function takes a network's `outputs`, and fills in the distribution's `parameters`, the action
-that is `drawn`, and the `actions` as the environment is to get them.
+A step must wait for the one before it, so all that it can do without is done apart from it.
 """
 
 import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from agents.episodes import Array
-from rlopt.simulators.functions import MIX_1, clip, exp, normal, uniform
+from rlopt.simulators.functions import clip, exp, logistic, normal, uniform
 from rlopt.simulators.lanes import Value, convert, inline, load, magnitude, store, where
 
 
 @inline
-def either(gap: Value, parameters: Array, row: int, draw: Value) -> Value:
-    """One of two actions, from the gap between their logits."""
-    decay = exp(0 - magnitude(gap))
-    first, second = where(gap > 0, decay, 1), where(gap > 0, 1, decay)
-    share = 1 / (1 + decay)
-    store(parameters, row, 0, first * share)
-    store(parameters, row + 1, 0, second * share)
-    return where(first <= draw * (1 + decay), 1.0, 0.0)
+def complete(log: Array, row: int, at: int) -> None:
+    pass
+
+
+class Sampler(NamedTuple):
+    """`sample` takes a network's `outputs`, and noise in `drawn`. It fills in the distribution's
+    `parameters`, the action that is `drawn`, and the `actions` that the environment is to get."""
+
+    noise: Callable[[Value], Value]  # for one number of an action, from a counter
+    sample: Callable[..., None]
+    finish: Callable[..., None] = complete  # the logged parameters, once the batch is over
+
+
+@functools.cache
+def pairs(K: int, gaps: bool) -> Sampler:
+    """K choices between two, each from two logits or from the gap between them. Logistic noise lies
+    below the gap with probability sigmoid(gap), so the probabilities can wait."""
+
+    @inline
+    def sample(box: Array, outputs: Array, parameters: Array, drawn: Array, actions: Array) -> None:
+        for k in range(K):
+            gap = load(outputs, k, 0)
+            if not gaps:
+                gap = load(outputs, 2 * k + 1, 0) - load(outputs, 2 * k, 0)
+            second = gap > load(drawn, k, 0)
+            store(parameters, 2 * k, 0, gap)
+            store(drawn, k, 0, where(second, convert(1, np.float32), 0))
+            store(actions, k, 0, where(second, 1.0, 0.0))
+
+    @inline
+    def finish(log: Array, row: int, at: int) -> None:
+        for first in range(row, row + 2 * K, 2):
+            gap = convert(load(log, first, at), np.float32)
+            decay = exp(0 - magnitude(gap))
+            likelier = 1 / (1 + decay)
+            store(log, first, at, where(gap > 0, decay * likelier, likelier))
+            store(log, first + 1, at, where(gap > 0, likelier, decay * likelier))
+
+    return Sampler(logistic, sample, finish)
 
 
 @inline
@@ -50,50 +81,37 @@ def pick(odds: Array, probabilities: Array, row: int, n: int, draw: Value) -> Va
 
 
 @functools.cache
-def choices(sizes: tuple[int, ...], given: str) -> Callable[..., None]:
-    """One choice for each size. The outputs are `given` as "logits", as "probabilities", or as
-    "gaps": one for each choice between two."""
-    K, gaps, ready = len(sizes), given == "gaps", given == "probabilities"
-    pairs = set(sizes) == {2} and not ready
+def choices(sizes: tuple[int, ...], logits: bool) -> Sampler:
+    """One choice for each size, from logits or else from probabilities."""
+    K = len(sizes)
 
     @inline
-    def sample(
-        box: Array, outputs: Array, parameters: Array, drawn: Array, actions: Array, counter: Value
-    ) -> None:
+    def sample(box: Array, outputs: Array, parameters: Array, drawn: Array, actions: Array) -> None:
         row = 0
         for k in range(K):
-            if pairs:
-                gap = load(outputs, k, 0)
-                if not gaps:
-                    gap = load(outputs, row + 1, 0) - load(outputs, row, 0)
-                action = either(gap, parameters, row, uniform(counter))
-            else:
-                if not ready:
-                    exponentiate(outputs, row, sizes[k])
-                action = pick(outputs, parameters, row, sizes[k], uniform(counter))
+            if logits:
+                exponentiate(outputs, row, sizes[k])
+            action = pick(outputs, parameters, row, sizes[k], load(drawn, k, 0))
             store(drawn, k, 0, action)
             store(actions, k, 0, action)
-            row, counter = row + sizes[k], counter + MIX_1
+            row += sizes[k]
 
-    return sample
+    return Sampler(uniform, sample)
 
 
 @functools.cache
-def gaussian(K: int) -> Callable[..., None]:
+def gaussian(K: int) -> Sampler:
     """`box` has the rows of `box_mapping`, and then the log stds and the stds."""
 
     @inline
-    def sample(
-        box: Array, outputs: Array, parameters: Array, drawn: Array, actions: Array, counter: Value
-    ) -> None:
+    def sample(box: Array, outputs: Array, parameters: Array, drawn: Array, actions: Array) -> None:
         for k in range(K):
             mean = load(outputs, k, 0)
-            action = mean + normal(counter) * box[5, k]
+            action = mean + load(drawn, k, 0) * box[5, k]
             store(parameters, k, 0, mean)
             store(parameters, K + k, 0, box[4, k])
             store(drawn, k, 0, action)
             mapped = box[0, k] + box[1, k] * convert(action, np.float64)
             store(actions, k, 0, clip(mapped, box[2, k], box[3, k]))
-            counter += MIX_1
 
-    return sample
+    return Sampler(normal, sample)

@@ -19,11 +19,11 @@ from numba.extending import (
     register_jitable,
     register_model,
 )
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from agents.episodes import Array
-from rlopt.simulators.lanes import WIDTH, Value, convert, load, scratch, store, where
-from rlopt.simulators.own.library import INLINE, addresses, floats, generator_at
+from rlopt.simulators.lanes import WIDTH, Value, column, convert, load, scratch, store, where
+from rlopt.simulators.own.draws import addresses, generator_at
+from rlopt.simulators.own.library import INLINE, floats
 from rlopt.simulators.own.simulator import Simulator
 from rlopt.simulators.own.translation import METHODS, Translation, at_line
 from rlopt.simulators.physics import NotCompiled, Physics
@@ -63,7 +63,8 @@ def own_physics(simulator: Simulator, translation: Translation) -> Physics:
         int(seen.n) if isinstance(seen, spaces.Discrete) else 0,
     )
     firsts = np.broadcast_to(getattr(actions, "start", 0), actions.shape).astype(float).ravel()
-    constants = tuple(translation.data), addresses(rng), numbering, firsts
+    action = np.empty(actions.shape, float if actions.dtype.kind == "f" else np.int64)
+    constants = tuple(translation.data), addresses(rng), numbering, firsts, action
     dtype = np.float32 if seen.dtype == np.float32 or numbering[1] else np.float64
     return Physics(
         name, *_functions[name], constants, S, 2 * math.prod(seen.shape or ()), dtype, rng
@@ -83,24 +84,23 @@ _OURS = Simulator.observe.__code__.co_filename
 
 
 def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tuple[Any, Any]:
-    D, K, shape = math.prod(observations.shape), math.prod(actions.shape), actions.shape
+    D, K = math.prod(observations.shape), math.prod(actions.shape)
     numbered, is_one = (isinstance(one, spaces.Discrete) for one in (observations, actions))
     as_seen, as_action, whole = (
         observations.dtype.type,
         actions.dtype.type,
         actions.dtype.kind != "f",
     )
-    wide = np.int64 if whole else np.float64
     compiled = register_jitable(**UNCHECKED)
 
     @compiled
     def arrive(constants: Any, state: Any, over: bool, states: Array, seen: Array, at: int) -> None:
-        numbers = floats(state)
+        numbers, at = floats(state), np.uintp(at)
         if len(numbers) != S:
             raise ValueError("the length of the state has changed")
         for s in range(S):
             states[s, at] = numbers[s]
-        shown = floats(as_self(constants[0]).observe(to_fixed_tuple(states[:, at], S)))
+        shown = floats(as_self(constants[0]).observe(column(states, S, at)))
         if len(shown) != D:
             raise ValueError("an observation does not fit observation_space")
         first, count = constants[2]
@@ -132,34 +132,33 @@ def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tupl
         counter: Value,
         actions: Array,
     ) -> tuple[Value, Value]:
-        simulator, rng, firsts = as_self(constants[0]), generator_at(constants[1]), constants[3]
+        simulator, rng = as_self(constants[0]), generator_at(constants[1])
         spoiled = convert(0, np.float64)  # or NaN, if an observation is not finite
         for d in range(D):
             spoiled += 0 * convert(load(seen, d, b), np.float64)
         results = scratch(2, np.float64)
         store(results, 0, 0, 0.0)
         store(results, 1, 0, where(alive, 0.0, 1.0))
-        action = blank()
         for lane in range(WIDTH):
             if not results[1, lane]:
-                state = to_fixed_tuple(states[:, b + lane], S)
-                answer = simulator.transition(state, decode(actions, firsts, lane, action), rng)
+                state = column(states, S, b + lane)
+                answer = simulator.transition(state, decode(actions, constants, lane), rng)
                 state, reward, over = answer
                 results[0, lane], results[1, lane] = reward, bool(over)
                 arrive(constants, state, bool(over), states, seen, b + lane)
         return load(results, 0, 0) + spoiled, load(results, 1, 0) > 0
 
-    def one_number(actions: Array, firsts: Array, lane: int, _: Any) -> Any:
-        return int(actions[0, lane] + firsts[0])
+    def one_number(actions: Array, constants: Any, lane: int) -> Any:
+        return int(actions[0, lane] + constants[3][0])
 
-    def an_array(actions: Array, firsts: Array, lane: int, action: Array) -> Any:
+    def an_array(actions: Array, constants: Any, lane: int) -> Any:
+        firsts, action = constants[3:]
         for k in range(K):
             number = actions[k, lane] + firsts[k]
             action.flat[k] = as_action(np.rint(number) if whole else number)
         return action
 
     decode = compiled(one_number if is_one else an_array)
-    blank = compiled((lambda: 0) if is_one else lambda: np.empty(shape, wide))
     return start, step
 
 

@@ -4,6 +4,7 @@ Nothing checks bounds here. Every lane stays in a state where an episode can go 
 check has found outcomes there for each action that can be drawn.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from rlopt.simulators.physics import Physics
 from rlopt.simulators.tables.table import Table
 
 
+@functools.lru_cache(1)
 def table_physics(table: Table) -> Physics:
     outcomes, firsts = table.outcomes, np.flatnonzero(table.start)
     possible = outcomes.probabilities > 0

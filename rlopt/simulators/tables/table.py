@@ -40,7 +40,7 @@ class Outcomes:
         return list(zip(self.probabilities[some].tolist(), zip(*ends)))
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
     """Outcomes that an environment is known to follow, and what it shows of each state."""
 
@@ -75,7 +75,7 @@ def read(env: Any) -> Outcomes:
             np.array(rewards, float),
             np.array(ends, bool),
         )
-        sums = np.bincount(outcomes.rows, outcomes.probabilities)[outcomes.rows]
+        sums = np.bincount(rows := outcomes.rows, outcomes.probabilities)[rows]
     except (TypeError, ValueError):
         raise NotCompiled(MALFORMED) from None
     if outcomes.rewards.ndim > 1 or not np.isfinite(outcomes.rewards).all():

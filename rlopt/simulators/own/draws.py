@@ -1,0 +1,145 @@
+"""The `rng` that a compiled simulator draws from."""
+
+import copy
+import ctypes
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload_method, register_jitable, register_model
+from numba.np.random.distributions import random_poisson
+from numba.np.random.generator_core import NumPyRandomGeneratorTypeModel
+from numba.np.random.random_methods import buffered_bounded_lemire_uint32
+
+from rlopt.simulators.own.library import INLINE, floats, is_absent
+
+POINTERS = "state_address", "next_uint64", "next_uint32", "next_double"
+FEW = 10  # a Poisson draw with a mean below this is made by inversion
+
+
+class Draws(types.NumPyRandomGeneratorType):
+    """A `Generator` that also has `choice`, and `integers` with one bound. Each method takes from
+    the generator what a `Twin`'s takes, so compiled and plain code compare draw for draw."""
+
+    def __init__(self) -> None:
+        super().__init__("rng")
+        self.name = "rng"
+
+
+register_model(Draws)(NumPyRandomGeneratorTypeModel)
+
+
+def addresses(rng: np.random.Generator) -> tuple[int, ...]:
+    """They hold for as long as the generator lives."""
+    pointers = (getattr(rng.bit_generator.ctypes, name) for name in POINTERS)
+    return tuple(ctypes.cast(one, ctypes.c_void_p).value or 0 for one in pointers)
+
+
+@intrinsic
+def generator_at(typing: Any, pointers: Any) -> Any:
+    """The inverse of `addresses`. Passing the generator itself would take microseconds."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = cgutils.create_struct_proxy(types.NumPyRandomBitGeneratorType(""))(context, builder)
+        bits.state, *functions = cgutils.unpack_tuple(builder, values[0])
+        bits.fnptr_next_uint64, bits.fnptr_next_uint32, bits.fnptr_next_double = functions
+        generator = cgutils.create_struct_proxy(Draws())(context, builder)
+        generator.bit_generator = bits._getvalue()
+        return generator._getvalue()
+
+    return Draws()(pointers), emit
+
+
+@overload_method(Draws, "integers", jit_options=INLINE, strict=False)
+def _integers(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: Any = False) -> Any:
+    if is_absent(high):
+        return lambda rng, low, high=None, size=None, endpoint=False: rng.integers(
+            0, low, size, endpoint
+        )
+
+    def one(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: Any = False) -> Any:
+        span = int(high) - int(low) - (0 if endpoint else 1)
+        if not 0 <= span < 2**32 - 1:
+            raise ValueError("rng.integers needs low < high, less than 2**32 apart")
+        drawn = buffered_bounded_lemire_uint32(rng.bit_generator, span) if span else np.uint64(0)
+        return int(low) + np.int64(drawn)
+
+    def many(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: Any = False) -> Any:
+        drawn = np.empty(size, np.int64)
+        for k in range(drawn.size):
+            drawn.flat[k] = rng.integers(low, high, None, endpoint)
+        return drawn
+
+    return one if is_absent(size) else many
+
+
+@overload_method(Draws, "choice", jit_options=INLINE | {"boundscheck": True}, strict=False)
+def _choice(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
+    if not is_absent(size):
+        return None
+    if not isinstance(a, types.Integer):
+        return lambda rng, a, size=None, p=None: a[rng.choice(len(a), p=p)]
+    if is_absent(p):
+        return lambda rng, a, size=None, p=None: rng.integers(0, a)
+
+    def weighted(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
+        chances, total, least = floats(p), 0.0, 0.0
+        for chance in chances:
+            total, least = total + chance, min(least, chance)
+        if len(chances) != a or least < 0 or not abs(total - 1) < 1e-6:
+            raise ValueError("rng.choice needs a probability for each option, adding up to 1")
+        draw, below, chosen = rng.random() * total, 0.0, 0
+        for chance in chances:
+            below += chance
+            chosen += below <= draw
+        return min(chosen, a - 1)
+
+    return weighted
+
+
+@register_jitable(**INLINE)
+def poisson_quantile(share: float, mean: float) -> int:
+    """NumPy's method loops a random number of times, and the CPU guesses wrong on every draw."""
+    chance = below = math.exp(-mean)
+    count = 0
+    for first in range(1, 64, 8):
+        for k in range(8):
+            count += below <= share
+            chance *= mean / (first + k)
+            below += chance
+        if count < first + 7:
+            break
+    return count
+
+
+@overload_method(Draws, "poisson", jit_options=INLINE, strict=False)
+def _poisson(rng: Any, lam: Any = 1.0, size: Any = None) -> Any:
+    def one(rng: Any, lam: Any = 1.0, size: Any = None) -> Any:
+        if not 0 <= lam < 9e18:
+            raise ValueError("rng.poisson needs a mean of 0 or more")
+        if lam < FEW:
+            return poisson_quantile(rng.random(), float(lam))
+        return random_poisson(rng.bit_generator, float(lam))
+
+    def many(rng: Any, lam: Any = 1.0, size: Any = None) -> Any:
+        drawn = np.empty(size, np.int64)
+        for k in range(drawn.size):
+            drawn.flat[k] = rng.poisson(lam)
+        return drawn
+
+    return one if is_absent(size) else many
+
+
+class Twin(np.random.Generator):
+    """For plain Python: the draws that compiled code would make from this generator."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        super().__init__(copy.deepcopy(rng.bit_generator))
+
+    def poisson(self, lam: Any = 1.0, size: Any = None) -> Any:
+        if not 0 <= lam < FEW:
+            return super().poisson(lam, size)
+        drawn = np.vectorize(poisson_quantile, [int])(self.random(size), float(lam))
+        return int(drawn) if size is None else drawn
