@@ -39,13 +39,11 @@ class Episodes:
     info: dict[str, float]  # the mean of each number that was asked of the environment's `info`
 
     @property
-    def log_probabilities(self) -> Array:
-        """(N,) log pi(a_n | s_n) of the policy that played."""
+    def log_probabilities(self) -> Array:  # (N,) log pi(a_n | s_n) of the policy that played
         return self.distribution.log_probabilities(self.parameters, self.actions)
 
     @property
-    def real(self) -> Array:
-        """The columns that are not padding."""
+    def real(self) -> Array:  # the columns that are not padding
         return np.flatnonzero(self.alive > 0)
 
 

@@ -58,9 +58,8 @@ class ScaledFeatures(Features):
             self.scale = np.where(self.continuous, np.where(scale, scale, np.inf), 1.0)
 
     def _offsets(self, observations: Array) -> Array:
-        if not any(self.centre.tolist()):
-            return observations
-        return observations - self.centre[:, None].astype(observations.dtype)
+        x, centre = observations, self.centre
+        return x - centre[:, None].astype(x.dtype) if any(centre.tolist()) else x
 
     def _recentre(self, sums: Array) -> None:
         mean = self.centre + sums / self.steps
@@ -78,11 +77,10 @@ class StateFeatures(Features):
         self.n_states = n_states
 
     def __call__(self, observations: Array) -> Any:
-        states, n = observations[0].astype(int), self.n_states
+        states, n, kind = observations[0].astype(int), self.n_states, observations.dtype
         if n * max(2000, len(states)) <= 200_000:  # beyond that, a sparse matrix is faster
-            return _one_hots(n, observations.dtype).take(states, axis=0).T
-        active = np.column_stack([states, np.full_like(states, n)])
-        return few_active(active, n + 1, observations.dtype.type(1))
+            return _one_hots(n, kind).take(states, axis=0).T
+        return few_active(np.column_stack([states, 0 * states + n]), n + 1, kind.type(1))
 
 
 def few_active(active: Array, size: int, value: np.floating[Any]) -> Any:
@@ -90,8 +88,7 @@ def few_active(active: Array, size: int, value: np.floating[Any]) -> Any:
     from scipy.sparse import csc_array
 
     starts = np.arange(0, active.size + 1, active.shape[1], dtype=active.dtype)
-    parts = np.full(active.size, value), active.ravel(), starts
-    return csc_array(parts, shape=(size, len(active)))
+    return csc_array((np.full(active.size, value), active.ravel(), starts), (size, len(active)))
 
 
 def exact_mean(rows: Array) -> Array:

@@ -41,7 +41,6 @@ class MLP:
         return layers[-1] @ inputs[-1], backward
 
     def tangent(self, theta: Array, features: Array) -> Tangent:
-        """The chain rule run forwards: from a change in theta to the change in the outputs."""
         layers, inputs = self._climb(theta, features)
         tanh_slopes = [1 - h * h for h in inputs[1:]]
 

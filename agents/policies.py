@@ -36,9 +36,8 @@ def score(probabilities: Array, actions: Array, features: Array, weights: Array)
     if features.shape[0] > 8:  # one product reads many features once; with few, rows are faster
         taken = np.arange(len(probabilities), dtype=actions.dtype)[:, None] == actions
         return (features @ ((taken - probabilities) * weights).T).T
-    return np.array(
-        [features.dot(((actions == k) - p) * weights) for k, p in enumerate(probabilities)]
-    )
+    rows = [features.dot(((actions == k) - p) * weights) for k, p in enumerate(probabilities)]
+    return np.array(rows)
 
 
 @dataclass

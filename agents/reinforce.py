@@ -12,8 +12,6 @@ from agents.policies import Policy
 from agents.regularizers import Regularizer
 from agents.returns import returns_to_go
 
-BY_STEP = "observations", "actions", "parameters"
-
 
 def estimate(
     returns: Array, baseline: Array, alive: Array, score: Callable[[Array], Array]
@@ -50,7 +48,7 @@ class Reinforce:
 
     def prepare(self, episodes: Episodes) -> Batch:
         returns = returns_to_go(episodes.rewards, self.gamma)
-        return Batch(**vars(episodes), returns=returns, feature_map=self.features)
+        return Batch(*vars(episodes).values(), returns, self.features)  # type: ignore[call-arg]
 
     def gradients(self, batch: Batch) -> Iterator[GradientAt]:
         yield lambda theta: self.gradient(theta, batch)
@@ -64,7 +62,8 @@ class Reinforce:
             if len(weights) < 2000 or len(weights) < 2 * sum(batch.lengths.tolist()):
                 return self.policy.score(theta, batch, weights)
             used = np.flatnonzero(weights != 0)  # most of the columns are padding: leave them out
-            steps = {name: getattr(batch, name).take(used, axis=-1) for name in BY_STEP}
+            by_step = "observations", "actions", "parameters"
+            steps = {name: getattr(batch, name).take(used, axis=-1) for name in by_step}
             return self.policy.score(theta, replace(batch, **steps), weights[used])
 
         gradient = estimate(batch.returns, self.baseline(batch), batch.alive, score)

@@ -29,12 +29,10 @@ class TileFeatures(ScaledFeatures):
     def __call__(self, observations: Array) -> Array:
         """(D, N) observations in, a sparse (F, N) matrix out."""
         resolution = self.resolution().astype(observations.dtype)[:, None]
-        eighths = (
-            np.floor(self._offsets(observations) * resolution).astype(np.int32).view(np.uint32)
-        )
+        eighths = np.floor(self._offsets(observations) * resolution).astype(np.int32)
         active = np.empty((observations.shape[1], TILINGS), np.int32)
         for grid, shift in enumerate(self.shifts):
-            tile = (eighths + shift[:, None]) >> TILING_BITS
+            tile = (eighths.view(np.uint32) + shift[:, None]) >> TILING_BITS
             hashed = (tile * self.multipliers[:, None]).sum(axis=0, dtype=np.uint32)
             active[:, grid] = (hashed >> (32 - SLOT_BITS)) + (grid << SLOT_BITS)
         return few_active(active, TILINGS << SLOT_BITS, observations.dtype.type(VALUE))

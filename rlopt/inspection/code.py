@@ -25,6 +25,7 @@ from rlopt.inspection.state import (
     attributes,
     generator_state,
     is_record,
+    restore,
     snapshot,
 )
 
@@ -107,11 +108,11 @@ class Survey:
         classes = {kind: set(vars(kind)) for kind in self.code if self._owns(kind)}
         functions = [one for one in self.code if isinstance(one, FunctionType)]
         defaults = [(one.__defaults__, one.__kwdefaults__, vars(one)) for one in functions]
-        undo = snapshot([[value for _, value in values], defaults])
+        saved = snapshot([[value for _, value in values], defaults])
         try:
             yield
         finally:
-            undo()
+            restore(saved)
             for kind, names in classes.items():
                 values += [(Variable(kind, name), MISSING) for name in vars(kind).keys() - names]
             for variable, value in values:

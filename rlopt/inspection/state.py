@@ -1,11 +1,10 @@
 """The data that an object holds: listing it, and putting it back as it was."""
 
 import contextlib
-import functools
 import random
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import Enum
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -52,20 +51,25 @@ def contents(root: Any) -> list[Any]:
     return found
 
 
-def snapshot(root: Any, fixed: Any = None) -> Callable[[], None]:
-    """A function that undoes, in place, whatever happens to `root` from now on. `fixed` is
+def snapshot(root: Any, fixed: Any = None) -> list[tuple[Any, Any]]:
+    """What `restore` needs to undo, in place, whatever happens to `root` from now on. `fixed` is
     something in it that is known not to change."""
     saved: list[tuple[Any, Any]] = [(root, held := attributes(root))]
     for value in held.values():  # numbers and arrays are usual, and need no search
-        if type(value) is np.ndarray:
-            saved.append((value, value.copy()))
-        elif type(value) not in ATOMS and value is not fixed:
+        if type(value) in ATOMS or value is fixed:
+            continue
+        if type(value) is not np.ndarray:
             break
+        saved.append((value, value.copy()))
     else:
         if held:
-            return functools.partial(_restore_all, saved)
-    saved = [(one, _state(one)) for one in contents(root) if not isinstance(one, tuple)]
-    return functools.partial(_restore_all, saved)
+            return saved
+    return [(one, _state(one)) for one in contents(root) if not isinstance(one, tuple)]
+
+
+def restore(saved: list[tuple[Any, Any]]) -> None:
+    for value, state in saved:
+        _restore(value, state)
 
 
 @contextlib.contextmanager
@@ -102,11 +106,6 @@ def _state(value: Any) -> Any:
     if isinstance(value, CONTAINERS):
         return value.copy()
     return generator_state(value) if isinstance(value, GENERATORS) else attributes(value)
-
-
-def _restore_all(saved: list[tuple[Any, Any]]) -> None:
-    for value, state in saved:
-        _restore(value, state)
 
 
 def _restore(value: Any, state: Any) -> None:

@@ -11,10 +11,9 @@ from agents.episodes import Array, Episodes
 from rlopt.errors import Diverged
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.kernels.forward import TILES
-from rlopt.rollout.kernels.play import AHEAD, Shape, kernel
+from rlopt.rollout.kernels.play import Shape, kernel, room_for_noise
 from rlopt.rollout.spaces import box_mapping
 from rlopt.rollout.streams import stream
-from rlopt.simulators.functions import GOLDEN, STREAM
 from rlopt.simulators.lanes import WIDTH
 from rlopt.simulators.physics import Physics
 
@@ -37,14 +36,16 @@ class CompiledPolicy:
         self.scaled = hasattr(self.features, "scale")
         sizes = [shape[0] for shape in getattr(network, "means", network).shapes]
         D, kind = len(actor.environment.continuous), "tiles" if self.tiled else "affine"
-        self.shape = Shape(D, kind, len(sizes) > 1, sizes[-1], choices_of(distribution))
+        inputs, choices = [TILES if self.tiled else D + 1, *sizes], choices_of(distribution)
+        self.theta = np.empty(np.dot(inputs[:-1], sizes) + self.is_gaussian * sizes[-1])
+        if paired := set(choices) == {2} and sizes[-1] == sum(choices):
+            sizes[-1] //= 2
+        self.shape = Shape(D, kind, len(sizes) > 1, sizes[-1], choices, paired)
 
-        count = sum(map(math.prod, zip([TILES if self.tiled else D + 1, *sizes], sizes)))
-        self.theta = np.empty(count + self.is_gaussian * sizes[-1])
         self.centre, self.scale = units = np.array([[0] * D, [1] * D], dtype)
         self.hashes = np.zeros((tiles.TILINGS + 1, D), np.uint32)
         hidden = aligned((2, max(sizes), WIDTH), np.float32)
-        weights = np.empty(count, np.float32)
+        weights = np.empty(np.dot(inputs[:-1], sizes), np.float32)
         self.arrays = self.theta, weights, units, self.hashes, np.array(sizes), hidden
         self.box = np.zeros((6, sizes[-1]))
         if self.is_gaussian:
@@ -90,21 +91,15 @@ class CompiledCollector:
         self.terminated = np.empty(batch, bool)
         log = aligned((D + P + 2, columns), dtype)
         actions = aligned((shape.actions, columns), np.int32 if shape.choices else dtype)
-        t, b = np.divmod(np.arange(max(AHEAD, lanes) + WIDTH), batch)
-        places = (b * STREAM + t)[None] * GOLDEN.view(np.int64)
-        noise = aligned((shape.actions, places.size), np.float32)
-        outputs = (
-            places,
-            noise,
-            self.states,
-            self.seen,
-            totals,
-            tallies,
-            self.terminated,
-            log,
-            actions,
+        outputs = self.states, self.seen, totals, tallies, self.terminated, log, actions
+        inputs = (
+            self.key,
+            physics.constants,
+            policy.arrays,
+            policy.box,
+            *room_for_noise(shape, batch),
         )
-        self.arguments = batch, self.key, physics.constants, policy.arrays, policy.box, *outputs
+        self.arguments = batch, *inputs, *outputs
 
         self.observations, self.parameters = log[:D], log[D:-2]
         self.rewards, self.alive = log[-2:, : limit * batch].reshape(2, limit, batch)

@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.episodes import Array, Episodes
 from rlopt.errors import UserError
-from rlopt.inspection.state import attributes, snapshot
+from rlopt.inspection.state import attributes, restore, snapshot
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.choose import Collector
 from rlopt.settings.parts import short_name
@@ -80,5 +80,5 @@ def adopt(given: Any, name: str, actor: Actor, collector: Collector, usual: Arra
             episodes = collector.collect(theta, 0)
             tried.append((episodes.totals.mean(), snapshot(features)))
             actor.features.fit(episodes)
-        max(tried[:0:-1], key=lambda one: one[0])[1]()  # go back to where theta did best
+        restore(max(tried[:0:-1], key=lambda one: one[0])[1])  # go back to where theta did best
     return theta

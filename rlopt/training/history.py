@@ -19,8 +19,8 @@ class Counts:
 
 def budget_used(config: Config, episodes: int, steps: int) -> float:
     """As a share. A budget of steps also ends at the limit on episodes."""
-    by_steps = steps / config.steps if config.steps else 0
-    return max(by_steps, episodes / (config.episodes or MAX_EPISODES))
+    by_episodes = episodes / (config.episodes or MAX_EPISODES)
+    return max(by_episodes, steps / config.steps) if config.steps else by_episodes
 
 
 class History:
@@ -40,15 +40,15 @@ class History:
 
     def extend(self, returns: Array, lengths: Array) -> None:
         counts = self.counts
-        new = slice(counts.episodes, counts.episodes + len(returns))
-        self._returns[new], self._lengths[new] = returns, lengths
-        counts.episodes, counts.steps = new.stop, counts.steps + int(sum(lengths.tolist()))
-        self.used = budget_used(self.config, counts.episodes, counts.steps)
+        start, stop = counts.episodes, counts.episodes + len(returns)
+        self._returns[start:stop], self._lengths[start:stop] = returns, lengths
+        counts.episodes, counts.steps = stop, counts.steps + int(sum(lengths.tolist()))
+        self.used = budget_used(self.config, stop, counts.steps)
 
     def add(self, episodes: Episodes, gradient_norms: list[float]) -> None:
         self.extend(episodes.totals, episodes.lengths)
         self.counts.gradients += len(gradient_norms)
-        self.counts.zero_gradients += gradient_norms.count(0)
+        self.counts.zero_gradients += gradient_norms.count(0.0)
         if self.cut_at:
             self.counts.cut_off += int(
                 ((episodes.lengths == self.cut_at) > episodes.terminated).sum()

@@ -8,11 +8,12 @@ import numpy as np
 
 from agents.interfaces import Shapes
 from rlopt.errors import Diverged
-from rlopt.inspection.state import snapshot
+from rlopt.inspection.state import restore, snapshot
 from rlopt.optimizers import Vector
 from rlopt.training.guards import Guard
 
 HUGE = 1e30  # a theta longer than this has diverged: float32 could not hold its logits
+F64 = np.dtype(float)
 
 
 class Stepper:
@@ -26,12 +27,12 @@ class Stepper:
         self.travel: Any = None  # if watched, the sums of their |gradient| and of their |step|
 
     def update(self, factor: float, watched: bool = False) -> Self:
-        self.undo, self.factor, self.base_lr = (
-            snapshot(self.optimizer, self.optimizer.shapes),
-            factor,
-            self.optimizer.lr,
-        )
-        self.lr = self.optimizer.lr = self.base_lr * factor if factor != 1 else self.base_lr
+        optimizer = self.optimizer
+        self.saved = snapshot(optimizer, optimizer.shapes)
+        self.factor, self.lr = factor, optimizer.lr
+        if factor != 1:
+            self.base_lr, self.lr = self.lr, self.lr * factor
+            optimizer.lr = self.lr
         self.norms, self.travel = [], 0 if watched else None
         self.looked_from: Vector | None = None
         return self
@@ -41,7 +42,7 @@ class Stepper:
 
     def __exit__(self, failure: type[BaseException] | None, *_: Any) -> None:
         if failure:
-            self.undo()
+            restore(self.saved)
         elif self.factor != 1:  # an optimizer may have changed its own lr meanwhile
             lr = self.optimizer.lr
             self.optimizer.lr = self.base_lr if lr == self.lr else lr / self.factor
@@ -70,12 +71,8 @@ class Stepper:
         return after
 
     def _checked(self, method: str, answer: Any, theta: Vector) -> Vector:
-        if (
-            type(answer) is not np.ndarray
-            or answer.shape != theta.shape
-            or answer.dtype.char != "d"
-        ):
-            answer = self.guard.array(answer, method, "theta", theta.shape)
+        if type(answer) is not np.ndarray or answer.shape != theta.shape or answer.dtype is not F64:
+            answer = self.guard.array(answer, method, "theta", theta.shape).astype(float)
         if not answer.dot(answer) < HUGE * HUGE:
             raise Diverged("theta overflowed or became NaN: try a smaller --lr")
         return answer.copy()

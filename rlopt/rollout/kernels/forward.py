@@ -36,13 +36,15 @@ def dense_layer(weights: Array, at: int, x: Array, n_in: int, z: Array, n_out: i
 
 
 @functools.cache
-def network(D: int, tiled: bool, deep: bool) -> tuple[Callable[..., None], ...]:
+def network(D: int, tiled: bool, deep: bool, paired: bool) -> tuple[Callable[..., None], ...]:
     """Two functions of a `policy`, which is (theta, weights, units, hashes, sizes, hidden):
 
     units   (2, D): each component's centre, and its scale or, for tiles, its resolution
     hashes  (TILINGS + 1, D): the grids' shifts, and the multipliers
     sizes   how many outputs each layer has
     hidden  (2, the largest size, 16), for the layers to pass their values back and forth in
+
+    If theta's outputs are `paired` logits, the kernel's are the gaps within those pairs.
     """
     F = TILES if tiled else D + 1
 
@@ -50,11 +52,16 @@ def network(D: int, tiled: bool, deep: bool) -> tuple[Callable[..., None], ...]:
     def prepare(policy: Any) -> None:
         """Round theta into `weights`, with the features' scale folded into the first layer."""
         theta, weights, units, _, sizes, _ = policy
+        n_in = sizes[-2] if deep else F
+        last = len(weights) - sizes[-1] * n_in  # where the last layer starts
         for i in range(len(weights)):
-            factor = 1.0
+            weight, factor = theta[i], 1.0
+            if paired and i >= last:
+                first = i + (i - last) // n_in * n_in
+                weight = theta[first + n_in] - theta[first]
             if i < sizes[0] * F:
                 factor = VALUE if tiled else 1 / units[1, i % F] if i % F < D else 1.0
-            weights[i] = theta[i] * factor
+            weights[i] = weight * factor
 
     @inline
     def affine_layer(policy: Any, seen: Array, b: int, z: Array, n_out: int) -> None:

@@ -28,6 +28,7 @@ class Shape(NamedTuple):
     deep: bool
     outputs: int
     choices: tuple[int, ...]  # how many actions each choice is between; none for a Gaussian
+    paired: bool = False  # whether each output is the gap between two of the network's
 
     @property
     def parameters(self) -> int:
@@ -36,6 +37,13 @@ class Shape(NamedTuple):
     @property
     def actions(self) -> int:
         return len(self.choices) or self.outputs
+
+
+def room_for_noise(shape: Shape, batch: int) -> tuple[Array, Array]:
+    """`play`'s `places` and `noise`. Lanes past the batch's end may read what is never drawn."""
+    t, b = np.divmod(np.arange(max(AHEAD, batch) + 2 * WIDTH), batch)
+    places = (b * STREAM + t) * GOLDEN.view(np.int64)
+    return places[None], np.zeros((shape.actions, len(places)), np.float32)
 
 
 _kernels: dict[tuple[Any, ...], Callable[..., int]] = {}
@@ -58,9 +66,10 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
     if tabulated := shape.features == "table":
         prepare, outputs_of = forward.nothing, forward.look_up
     else:
-        prepare, outputs_of = forward.network(D, shape.features == "tiles", shape.deep)
+        tiled = shape.features == "tiles"
+        prepare, outputs_of = forward.network(D, tiled, shape.deep, shape.paired)
     if set(shape.choices) == {2} and not tabulated:
-        chance, sample, finish = sampling.pairs(K, gaps=N != P)
+        chance, sample, finish = sampling.pairs(K)
     elif shape.choices:
         chance, sample, finish = sampling.choices(shape.choices, logits=not tabulated)
     else:
@@ -74,8 +83,8 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
         constants: Any,
         policy: Any,
         box: Array,
-        places: Array,  # (1, columns): in the streams, for the first few steps of each episode
-        noise: Array,  # (K, columns): drawn ahead for as many steps
+        places: Array,  # (1, columns): where the log's first columns lie in their episodes' streams
+        noise: Array,  # (K, columns): drawn ahead, for the log's next columns
         states: Array,  # out: (S, lanes), as they are after each episode's last step
         seen: Array,  # out: the observations, as `Physics` describes them
         totals: Array,  # out: (1, lanes)
@@ -101,7 +110,7 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
         t, going, used, ahead = 0, True, 0, max(batch, AHEAD // batch * batch)
         while going and t < abs(limit):
             going = False
-            for k in range(K if used == 0 else 0):
+            for k in range(0 if used else K):  # once the noise is used up
                 shift = origin + np.uint64(S + t) * GOLDEN + np.uint64(k) * MIX_1
                 for at in range(0, ahead, WIDTH):
                     store(noise, k, at, chance(load(places, 0, at) + shift))

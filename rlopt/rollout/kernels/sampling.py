@@ -29,16 +29,14 @@ class Sampler(NamedTuple):
 
 
 @functools.cache
-def pairs(K: int, gaps: bool) -> Sampler:
-    """K choices between two, each from two logits or from the gap between them. Logistic noise lies
-    below the gap with probability sigmoid(gap), so the probabilities can wait."""
+def pairs(K: int) -> Sampler:
+    """K choices between two, each from the gap between their logits. Logistic noise lies below the
+    gap with probability sigmoid(gap), so the probabilities can wait."""
 
     @inline
     def sample(box: Array, outputs: Array, parameters: Array, drawn: Array, actions: Array) -> None:
         for k in range(K):
             gap = load(outputs, k, 0)
-            if not gaps:
-                gap = load(outputs, 2 * k + 1, 0) - load(outputs, 2 * k, 0)
             second = gap > load(drawn, k, 0)
             store(parameters, 2 * k, 0, gap)
             store(drawn, k, 0, where(second, convert(1, np.float32), 0))

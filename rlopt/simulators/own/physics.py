@@ -94,8 +94,8 @@ def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tupl
     compiled = register_jitable(**UNCHECKED)
 
     @compiled
-    def arrive(constants: Any, state: Any, over: bool, states: Array, seen: Array, at: int) -> None:
-        numbers, at = floats(state), np.uintp(at)
+    def arrive(constants: Any, state: Any, over: bool, states: Array, seen: Array, at: Any) -> None:
+        numbers, at = floats(state), np.uintp(at)  # which spares a test for negative indices
         if len(numbers) != S:
             raise ValueError("the length of the state has changed")
         for s in range(S):
