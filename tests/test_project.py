@@ -20,7 +20,7 @@ from rlopt.settings.config import Config, Files
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-STORED = ROOT / "tests" / "fixtures" / "format1"
+STORED = sorted((ROOT / "tests" / "fixtures").glob("format*/run*"))
 
 
 @pytest.mark.parametrize(
@@ -73,9 +73,14 @@ def test_the_manuals_links_and_flags():
         assert f"`--{item.name.replace('_', '-')}`" in "".join(texts.values())
 
 
-@pytest.mark.parametrize("name", ["run", "run-mlp-tiles", "run-lake"])
-def test_stored_runs_still_open(workdir, name):
-    shutil.copytree(STORED / name, name)
+each_stored_run = pytest.mark.parametrize(
+    "folder", STORED, ids=lambda f: f"{f.parent.name}-{f.name}"
+)
+
+
+@each_stored_run
+def test_stored_runs_still_open(workdir, folder):
+    shutil.copytree(folder, name := folder.name)
     summary = json.loads(Path(name, "summary.json").read_text())
     returns = np.loadtxt(f"{name}/episodes.csv", delimiter=",", skiprows=1)[:, 1]
     with np.load(f"{name}/checkpoint.npz") as stored:
@@ -91,15 +96,16 @@ def test_stored_runs_still_open(workdir, name):
 
 
 def test_a_stored_policy_still_balances_the_pole():
-    assert rlopt.load(STORED / "run").evaluate(10).mean() > 450
+    defaults = [rlopt.load(folder) for folder in STORED if folder.name == "run"]
+    assert [run.evaluate(10).mean() > 450 for run in defaults] == [True, True]
 
 
-@pytest.mark.parametrize("name", ["run", "run-mlp-tiles", "run-lake"])
-def test_a_stored_policy_is_the_one_that_was_saved(name):
-    """Against the probabilities that the release which wrote format 1 gave for these folders."""
-    recorded = json.loads((STORED / "probabilities.json").read_text())[name]
-    run = rlopt.load(STORED / name)
-    assert run.summary() == json.loads((STORED / name / "summary.json").read_text())
+@each_stored_run
+def test_a_stored_policy_is_the_one_that_was_saved(folder):
+    """Against the distribution's parameters, as the release that wrote the folder gave them."""
+    recorded = json.loads(folder.with_name("probabilities.json").read_text())[folder.name]
+    run = rlopt.load(folder)
+    assert run.summary() == json.loads((folder / "summary.json").read_text())
     now = run.trained.actor().parameters(np.array(run.theta), np.array(recorded["observations"]))
     assert_allclose(now, recorded["probabilities"], rtol=1e-12)
     assert run.optimizer.lr == run.config.lr and len(run.evaluate(2)) == 2
