@@ -9,6 +9,7 @@ from typing import NoReturn
 
 PACKAGE = Path(__file__).parent
 AGENTS = PACKAGE.parent / "agents"
+CYTHON = ".pyx", ".pxd", ".pxi"  # a traceback gives these files of NumPy's or SciPy's no folder
 
 
 class UserError(ValueError):
@@ -24,7 +25,8 @@ def is_users(filename: str) -> bool:
     """Whether a source file is the user's own, and no part of Python, a library or rlopt."""
     path, ours = Path(filename).absolute(), (PACKAGE, AGENTS, Path(sysconfig.get_path("stdlib")))
     installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return not (installed or filename.startswith("<frozen") or any(map(path.is_relative_to, ours)))
+    built_in = filename.startswith("<frozen") or path.suffix in CYTHON
+    return not (installed or built_in or any(map(path.is_relative_to, ours)))
 
 
 def describe(error: BaseException) -> str:
