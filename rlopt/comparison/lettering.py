@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 from collections.abc import Iterable
 
 from matplotlib import font_manager
@@ -10,16 +11,18 @@ from matplotlib.ft2font import FT2Font
 from rlopt.comparison.tables import width
 
 FONT = "DejaVu Sans"  # Matplotlib's own, with Latin, Greek and Cyrillic letters
+JOINT = re.compile(r"[a-z](?=[A-Z])|.[-_,](?=.)")
 
 
 def wrapped(text: str, room: int) -> str:
-    """In lines of at most `room` narrow letters, broken at a space where there is one."""
+    """In lines of at most `room` narrow letters, broken at a space or else between words."""
     lines = [""]
     for letter in text:
         lines[-1] += letter
         if width(lines[-1]) + sum(c.isupper() or c in "mw" for c in lines[-1]) / 2 > room:
             head, _, tail = lines[-1].rpartition(" ")
-            lines[-1:] = [head, tail] if head else [lines[-1][:-1], letter]
+            at = max((joint.end() for joint in JOINT.finditer(lines[-1])), default=-1)
+            lines[-1:] = [head, tail] if head else [lines[-1][:at], lines[-1][at:]]
     return "\n".join(filter(None, lines))
 
 

@@ -12,6 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import rlopt
 from rlopt.comparison import lettering, tables, verdict
 from rlopt.comparison.figures import styled
+from rlopt.comparison.lettering import wrapped
 from rlopt.comparison.looks import looks_of
 from rlopt.comparison.page import page_of
 from rlopt.comparison.standings import Ranking
@@ -178,3 +179,9 @@ def test_the_verdict_is_plain_and_true(result):
     column = [Estimate(1773.5), Estimate(0.004, -0.01, 12)]
     assert tables._cells(column) == ["1,773.5", "0.0 [0.0, 12.0]"]
     assert max(map(tables.width, str(result).split("\n\n")[1].splitlines())) <= 100
+
+
+def test_a_long_name_is_broken_between_its_words():
+    assert wrapped("MountainCarContinuous-v0", 20) == "MountainCar\nContinuous-v0"
+    assert wrapped("adam,schedule=cosine", 17) == "adam,\nschedule=cosine"
+    assert wrapped("x" * 25, 10).split() == ["x" * 10, "x" * 10, "x" * 5]
