@@ -1,7 +1,7 @@
 """Any optimizer, with what a run adds to it: a schedule, a clip, checks, and a way back."""
 
 import math
-from types import FunctionType, MethodType
+from types import MethodType
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from rlopt.training.guards import Guard
 
 HUGE = 1e30  # a theta longer than this has diverged: float32 could not hold its logits
 F64 = np.dtype(float)
+STAYS = (lambda self, theta: theta).__code__.co_code
 
 
 class Stepper:
@@ -22,7 +23,6 @@ class Stepper:
     def __init__(self, optimizer: Any, shapes: Shapes, clip: float | None) -> None:
         self.optimizer, self.guard, self.clip = optimizer, Guard("opt", optimizer), clip
         optimizer.shapes = list(shapes)
-        self.looks = hasattr(optimizer, "lookahead") and not _stays(optimizer.lookahead)
         self.norms: list[float] = []  # of this update's gradients, before clipping
         self.travel: Any = None  # if watched, the sums of their |gradient| and of their |step|
 
@@ -49,13 +49,11 @@ class Stepper:
 
     def lookahead(self, theta: Vector) -> Vector:
         """Asked once for each theta, so that a batch is judged where it was played."""
-        if not self.looks:
-            return theta
         if theta is not self.looked_from:
-            answer = self.guard.call("lookahead", given := theta.copy())
-            stays = answer is given and given.tobytes() == theta.tobytes()
-            self.ahead = theta if stays else self._checked("lookahead", answer, theta)
-            self.looked_from = theta
+            self.looked_from = self.ahead = theta
+            if _moves(getattr(self.optimizer, "lookahead", None)):
+                answer = self.guard.call("lookahead", theta.copy())
+                self.ahead = self._checked("lookahead", answer, theta)
         return self.ahead
 
     def step(self, theta: Vector, gradient: Vector) -> Vector:
@@ -78,8 +76,7 @@ class Stepper:
         return answer.copy()
 
 
-def _stays(lookahead: Any) -> bool:
-    """Whether this method's code is `return theta` and nothing else."""
-    if type(lookahead) is not MethodType or type(lookahead.__func__) is not FunctionType:
-        return False
-    return lookahead.__func__.__code__.co_code == (lambda self, theta: theta).__code__.co_code
+def _moves(lookahead: Any) -> bool:
+    """False if there is no such method, or if its code is `return theta` and nothing else."""
+    code = getattr(lookahead, "__code__", None) if type(lookahead) is MethodType else None
+    return lookahead is not None and (code is None or code.co_code != STAYS)

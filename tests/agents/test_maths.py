@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from agents.baselines import LeaveOneOut, NoBaseline, RunningBaseline, ValueBaseline, leave_one_out
 from agents.distributions import Softmax
-from agents.features import RawFeatures, ScaledFeatures, exact_mean
+from agents.features import RawFeatures, ScaledFeatures, StateFeatures, exact_mean
 from agents.networks import MLP, Linear
 from agents.policies import LinearSoftmax, Policy, score, softmax
 from agents.regularizers import Regularizer
@@ -57,6 +57,28 @@ def test_returns_obey_their_recursion(seed, steps, gamma):
     returns = returns_to_go(rewards, gamma)
     assert_allclose(returns, rewards + gamma * np.vstack([returns[1:], np.zeros(3)]), atol=1e-11)
     assert_array_equal(rewards, before)
+
+
+@given(st.integers(1, 1100), st.integers(1, 5), st.floats(0, 1), st.integers(-9, 9))
+def test_returns_of_one_reward_throughout_are_new_arrays_each_time(steps, batch, gamma, reward):
+    rewards = np.full((steps, batch), reward, float)
+    returns_to_go(rewards, gamma)[...] = 99
+    returns = returns_to_go(rewards, gamma)
+    assert_allclose(returns, rewards + gamma * np.vstack([returns[1:], 0 * returns[0]]), 1e-11)
+
+
+@pytest.mark.parametrize("n_actions", [2, 3])
+@pytest.mark.parametrize("n_states, steps", [(3, 50), (20, 50), (20, 11_000), (300, 50)])
+def test_the_score_on_numbered_states_is_a_sum_for_each_state(n_actions, n_states, steps):
+    """Few features and many, dense and sparse."""
+    rng = np.random.default_rng(0)
+    states, actions = rng.integers(n_states, size=steps), rng.integers(n_actions, size=steps)
+    pi, weights = softmax(rng.normal(size=(n_actions, steps))), rng.normal(size=steps)
+    expected = np.zeros((n_actions, n_states + 1))
+    for state, action, p, weight in zip(states, actions, pi.T, weights):
+        expected[:, [state, -1]] += weight * (np.eye(n_actions)[action] - p)[:, None]
+    features = StateFeatures(n_states)(states[None] * 1.0)
+    assert_allclose(score(pi, actions, features, weights), expected, atol=1e-10)
 
 
 def test_the_worked_example():

@@ -52,6 +52,7 @@ def test_time_limits(name, limit):
         {"policy": "mlp", "hidden": 5},
         {"policy": "mlp", "hidden": [7, 33, 2]},
         {"features": "tiles"},
+        {"features": "tiles", "policy": "mlp"},
         {"env": "Acrobot-v1"},
         {"env": "MountainCar-v0", "policy": "mlp", "features": "tiles"},
         {"env": "Pendulum-v1"},
@@ -78,15 +79,22 @@ def test_actions_are_drawn_from_the_numpy_policy(settings):
             assert abs((errors * weight).sum()) < 4 * np.sqrt((p * (1 - p) * weight**2).sum())
 
 
-@pytest.mark.parametrize("batch", [1, 5, 17, 40])
+@pytest.mark.parametrize("batch", [1, 5, 17, 40, 256, 300])
 def test_an_episode_does_not_depend_on_its_batch(batch):
-    whole = training(batch=64).collector.collect(BALANCING / 20, 0)
+    whole = training(batch=304).collector.collect(BALANCING / 20, 0)
     part = training(batch=batch).collector.collect(BALANCING / 20, 3)
     steps, these, alive = len(part.alive), slice(3, 3 + batch), part.alive > 0
     assert_array_equal(part.rewards, whole.rewards[:steps, these])
     assert_array_equal(part.final_observations, whole.final_observations[:, these])
-    expected = whole.observations.reshape(4, -1, 64)[:, :steps, these]
+    expected = whole.observations.reshape(4, -1, 304)[:, :steps, these]
     assert_array_equal(part.observations.reshape(4, -1, batch)[:, alive], expected[:, alive])
+
+
+@pytest.mark.parametrize("batch", [1, 7, 300])
+def test_noise_that_is_drawn_ahead_is_used_once(batch):
+    run = training(env="Pendulum-v1", batch=batch, max_episode_steps=6000 // batch)
+    noise = run.collector.collect(0 * run.theta, 0).actions.ravel()
+    assert len(set(noise)) > len(noise) - 10 and stats.kstest(noise, "norm").pvalue > 0.01
 
 
 def test_what_follows_an_episodes_end():

@@ -22,6 +22,7 @@ import rlopt
 from examples.inventory import Inventory
 from rlopt.rollout.kernels import play
 from rlopt.settings.setup import Setup
+from rlopt.simulators.own.draws import poisson_quantile
 from rlopt.training.loop import Training
 
 EXAMPLE = importlib.import_module("examples.inventory").__file__
@@ -119,7 +120,16 @@ class Switches(rlopt.Simulator):
         return after, after[3] + (0, 0.5)[action[Side.LEFT]], all([x > 0 for x in after])  # noqa: C419
 
 
-@pytest.mark.parametrize("kind", [Inventory, Boat, Market, Switches])
+class Levers(Inventory):
+    """Two choices, each between two logits."""
+
+    action_space = spaces.MultiDiscrete([2, 2])
+
+    def transition(self, state, action, rng):
+        return (state[0] * 0.5 + action[0],), action[0] + math.pi * action[1], False
+
+
+@pytest.mark.parametrize("kind", [Inventory, Boat, Market, Switches, Levers])
 @pytest.mark.filterwarnings("ignore:.*WARN")
 def test_it_is_a_valid_environment_and_both_engines_agree(kind):
     if kind is not Market:  # whose last observation is outside its space
@@ -133,6 +143,39 @@ def test_it_is_a_valid_environment_and_both_engines_agree(kind):
     assert stats.ks_2samp(ours.totals, theirs.totals, method="asymp").pvalue > 0.01
     assert_allclose(ours.parameters, runs[0].actor.parameters(theta, ours.observations), 0, 1e-5)
     assert ours.actions.shape[:-1] == theirs.actions.shape[:-1]
+
+
+@pytest.mark.parametrize("mean", [0.0, 0.01, 2.0, 7.5, 9.99])
+def test_the_poisson_quantile_is_scipys(mean):
+    shares = np.append(np.linspace(1e-9, 1, 2000, endpoint=False), 1 - np.logspace(-4, -12, 9))
+    expected = stats.poisson.ppf(shares, mean) if mean else 0
+    assert_array_equal([poisson_quantile(share, mean) for share in shares], expected)
+
+
+class Arrivals(Inventory):
+    def transition(self, state, action, rng):
+        first, others = rng.poisson(lam=self.demand), rng.poisson(self.demand, size=(1, 2))
+        return state, first + others.sum() + rng.poisson() + rng.poisson(3), False
+
+
+@pytest.mark.parametrize("mean", [0, 0.3, 9.9, 10, 400])
+def test_compiled_poisson_draws_have_their_distribution(mean):
+    run = training(Arrivals, env_args={"demand": mean}, engine="compiled", batch=200)
+    drawn, truth = run.collector.collect(run.theta, 0).rewards, stats.poisson(3 * mean + 4)
+    values = np.arange(drawn.max() + 1)
+    seen = np.bincount(drawn.ravel().astype(int)).cumsum() / drawn.size
+    assert abs(seen - truth.cdf(values)).max() < 1.63 / math.sqrt(drawn.size)
+
+
+def test_a_negative_poisson_mean_is_an_error_and_not_a_zero():
+    class Late(Inventory):
+        max_episode_steps = 600
+
+        def transition(self, state, action, rng):
+            return (state[0] + 1,), rng.poisson(560 - state[0]), False
+
+    with pytest.raises(rlopt.UserError, match=r"ValueError.*test_own.py, line"):
+        rlopt.run(env=Late, engine="compiled")
 
 
 def test_it_learns_repeats_and_truncates():

@@ -58,6 +58,16 @@ def test_the_seed_decides_the_run(engine):
     assert not np.array_equal(first.returns, other.returns)
 
 
+def test_a_lookahead_that_is_taken_up_during_a_run_is_heeded():
+    class Late(rlopt.Optimizer):
+        def step(self, theta, grad):
+            self.lookahead = lambda theta: np.array([0, 0, 0, 0, 0, 1, 5, 50, 20, 0.0])
+            return theta
+
+    returns = rlopt.run(opt=Late, features="raw", episodes=32).returns
+    assert returns[:16].max() < 200 and returns[16:].min() == 500
+
+
 def test_nesterov_plays_and_scores_at_the_lookahead_point():
     training, asked = Training(Setup.of({"opt": "nesterov"})), []
     training.update()
