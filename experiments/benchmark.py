@@ -1,4 +1,4 @@
-"""Measure rlopt's speed, and print the tables of docs/speed.md. It takes about six minutes.
+"""Measure rlopt's speed, and print the tables of docs/speed.md. It takes about ten minutes.
 
 python -m experiments.benchmark --jax PYTHON --ppo COMMAND    # leave a peer out to skip it
 python -m experiments.benchmark --only tasks settings
@@ -44,6 +44,9 @@ TASKS_PLAYED = {  # with the episodes that Gymnasium is given, since it would ta
     "Taxi-v4": 320,
     CORRIDOR: 1600,
     INVENTORY: 1600,
+}
+SIMULATORS = {
+    f"experiments.speed.simulators:{name}": 1600 for name in ("Thermostat", "Maze", "Machines")
 }
 SETTINGS: list[dict[str, Any]] = [
     *({"env": env} for env in TASKS_PLAYED if env != "CliffWalking-v1"),
@@ -127,7 +130,7 @@ def tasks() -> Rows:
     columns = "compiled, million steps/s", "Gymnasium", "ratio"
     yield "warm, one core", *columns, *(f"batch 256: {name}" for name in columns)
     with one_core():
-        for env, episodes in TASKS_PLAYED.items():
+        for env, episodes in (TASKS_PLAYED | SIMULATORS).items():
             cells: list[str] = []
             # CliffWalking has no limit, and 256 random walks over it take Gymnasium ten seconds.
             cut = {"max_episode_steps": 200} if env == "CliffWalking-v1" else {}

@@ -3,11 +3,13 @@
 import contextlib
 import functools
 import hashlib
+import inspect
 import sys
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import CodeType
 from typing import Any, Self
 
 import cloudpickle
@@ -18,6 +20,7 @@ from rlopt.settings.config import Config
 from rlopt.settings.parts import is_anonymous
 from rlopt.settings.setup import Setup
 from rlopt.settings.user_files import file_of, neighbours
+from rlopt.simulators.own.rewriting import REWRITTEN, rewritten
 from rlopt.training.loop import Training
 
 
@@ -32,6 +35,7 @@ class Parcel:
     pickled: bytes | None  # None for code that cannot be pickled, which is then loaded by name
     config: Config = field(compare=False)
     digest: str
+    rewritten: dict[CodeType, CodeType] = field(compare=False)  # from sources that stay behind
     token: uuid.UUID = field(default_factory=uuid.uuid4)
 
     @classmethod
@@ -44,11 +48,15 @@ class Parcel:
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
             pickled = cloudpickle.dumps(setup.sources)
-        return cls(pickled, setup.config, surveyed(setup.sources).digest + _engine_digest())
+        functions = filter(inspect.isfunction, Survey(setup.sources.get("env")).code)
+        plainer = {one.__code__: rewritten(one.__code__) for one in functions}
+        version = surveyed(setup.sources).digest + _engine_digest()
+        return cls(pickled, setup.config, version, plainer)
 
     @functools.lru_cache(4)  # noqa: B019  (a worker gets the same parcel many times in a row)
     def opened(self) -> dict[str, Any]:
         """Refuses if anything was changed in the calling process that did not travel."""
+        REWRITTEN.update(self.rewritten)
         for load in (
             lambda: cloudpickle.loads(self.pickled),
             lambda: Setup.of(vars(self.config)).sources,

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload_method, register_jitable, register_model
+from numba.extending import intrinsic, overload, overload_method, register_jitable, register_model
 from numba.np.random.distributions import random_poisson
 from numba.np.random.generator_core import NumPyRandomGeneratorTypeModel
 from numba.np.random.random_methods import buffered_bounded_lemire_uint32
 
-from rlopt.simulators.own.library import INLINE, floats, is_absent
+from rlopt.simulators.own.library import INLINE, NUMBERS, as_array, floats, is_absent
 
 POINTERS = "state_address", "next_uint64", "next_uint32", "next_double"
 FEW = 10  # a Poisson draw with a mean below this is made by inversion
@@ -97,6 +97,31 @@ def _choice(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
         return min(chosen, a - 1)
 
     return weighted
+
+
+def _size(a: Any, b: Any, size: Any) -> Any:
+    """Only in compiled code: `size`, or else the shape that a draw's two arguments ask for."""
+
+
+@overload(_size, jit_options=INLINE, strict=False)
+def _size_of(a: Any, b: Any, size: Any) -> Any:
+    if not is_absent(size) or (isinstance(a, NUMBERS) and isinstance(b, NUMBERS)):
+        return lambda a, b, size: size
+    return lambda a, b, size: (as_array(a) + as_array(b)).shape
+
+
+@overload_method(Draws, "normal", jit_options=INLINE, strict=False)
+def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+    return lambda rng, loc=0.0, scale=1.0, size=None: (
+        as_array(loc) + as_array(scale) * rng.standard_normal(_size(loc, scale, size))
+    )
+
+
+@overload_method(Draws, "uniform", jit_options=INLINE, strict=False)
+def _uniform(rng: Any, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
+    return lambda rng, low=0.0, high=1.0, size=None: (
+        as_array(low) + (as_array(high) - as_array(low)) * rng.random(_size(low, high, size))
+    )
 
 
 @register_jitable(**INLINE)

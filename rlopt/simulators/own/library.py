@@ -1,14 +1,17 @@
 """What plain Python on numbers commonly does, and Numba by itself does not."""
 
+import math
 import operator
 from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic, overload, register_jitable
+from numba.core import cgutils
+from numba.extending import intrinsic, overload, overload_method, register_jitable
 
 INLINE = {"forceinline": True, "_nrt": True}
 NUMBERS = types.Integer, types.Float, types.Boolean
+OF_SEQUENCES = "sum mean std var prod max min argmax argmin any all dot"
 
 
 def is_absent(argument: Any) -> bool:
@@ -20,7 +23,9 @@ def _all_floats(typing: Any, numbers: Any) -> Any:
     kind = types.UniTuple(types.float64, len(numbers))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.cast(builder, values[0], signature.args[0], kind)
+        each = zip(cgutils.unpack_tuple(builder, values[0]), signature.args[0])
+        casts = [context.cast(builder, *one, types.float64) for one in each]
+        return context.make_tuple(builder, kind, casts)
 
     return kind(numbers), emit
 
@@ -51,10 +56,12 @@ def clip(a: Any, a_min: Any, a_max: Any) -> Any:
 @overload(clip, jit_options=INLINE, strict=False)
 def _clip(a: Any, a_min: Any, a_max: Any) -> Any:
     if is_absent(a_min):
-        return lambda a, a_min, a_max: np.minimum(a, a_max)
+        return lambda a, a_min, a_max: np.minimum(as_array(a), as_array(a_max))
     if is_absent(a_max):
-        return lambda a, a_min, a_max: np.maximum(a, a_min)
-    return lambda a, a_min, a_max: np.minimum(np.maximum(a, a_min), a_max)
+        return lambda a, a_min, a_max: np.maximum(as_array(a), as_array(a_min))
+    return lambda a, a_min, a_max: np.minimum(
+        np.maximum(as_array(a), as_array(a_min)), as_array(a_max)
+    )
 
 
 def sequence(values: Any) -> Any:
@@ -83,16 +90,98 @@ def _from_a_truth(value: Any) -> Any:
     return (lambda value: 1.0 if value else 0.0) if isinstance(value, types.Boolean) else None
 
 
+@overload_method(types.Array, "tolist", jit_options=INLINE, strict=False)
+def _tolist(array: Any) -> Any:
+    return (lambda array: list(array)) if array.ndim == 1 else None
+
+
+def as_array(values: Any) -> Any:
+    """Only in compiled code: a tuple or a list as an array, and anything else as it is."""
+
+
+@overload(as_array, jit_options=INLINE, strict=False)
+def _as_array(values: Any) -> Any:
+    if type(values) is types.Tuple:
+        return lambda values: np.array(floats(values))
+    return (lambda values: np.array(values)) if is_sequence(values) else lambda values: values
+
+
+def is_sequence(values: Any) -> bool:
+    return isinstance(values, types.BaseTuple | types.List)
+
+
+def _take_sequences(function: Any) -> None:
+    def one(a: Any) -> Any:
+        return (lambda a: function(as_array(a))) if is_sequence(a) else None
+
+    def two(a: Any, b: Any) -> Any:
+        applies = is_sequence(a) or is_sequence(b)
+        return (lambda a, b: function(as_array(a), as_array(b))) if applies else None
+
+    overload(function, jit_options=INLINE, strict=False)(two if function is np.dot else one)
+
+
+for _name in OF_SEQUENCES.split():
+    _take_sequences(getattr(np, _name))
+_take_sequences(np.linalg.norm)
+
+
 @register_jitable(**INLINE)
 def some(values: Any) -> bool:
     """`any`"""
-    return sum([bool(value) for value in values]) > 0
+    found = False
+    for value in values:
+        found |= bool(value)
+    return found
 
 
 @register_jitable(**INLINE)
 def every(values: Any) -> bool:
     """`all`"""
-    return sum([not value for value in values]) == 0
+    holds = True
+    for value in values:
+        holds &= bool(value)
+    return holds
 
 
-SUBSTITUTES = {id(np.clip): clip, id(tuple): sequence, id(any): some, id(all): every}
+@register_jitable(**INLINE)
+def distance(p: Any, q: Any) -> float:
+    """`math.dist`"""
+    if len(p) != len(q):
+        raise ValueError("both points must have the same number of dimensions")
+    total = 0.0
+    for a, b in zip(floats(p), floats(q)):
+        total += (a - b) ** 2
+    return math.sqrt(total)
+
+
+def rounded(number: Any, ndigits: Any = None) -> Any:
+    """`round`. Numba's takes 2.675 for a tie, and Python's sees that the float lies below it."""
+
+
+@overload(rounded, jit_options=INLINE, strict=False)
+def _rounded(number: Any, ndigits: Any = None) -> Any:
+    def to_digits(number: Any, ndigits: Any = None) -> Any:
+        scale = 10.0**ndigits
+        scaled = number * scale
+        if not (0 < ndigits < 12 and abs(scaled - np.rint(scaled)) == 0.5):
+            return round(number, ndigits)
+        high = number * (2**27 + 1)  # Dekker's split, which gives the product's rounding error
+        high -= high - number
+        error = (high * scale - scaled) + (number - high) * scale
+        return np.rint(scaled + np.sign(error) / 4) / scale
+
+    if is_absent(ndigits):
+        return lambda number, ndigits=None: round(number)
+    if isinstance(number, types.Float):
+        return to_digits
+    return lambda number, ndigits=None: round(number, ndigits)
+
+
+SUBSTITUTES = {
+    id(original): substitute
+    for original, substitute in [
+        (np.clip, clip), (tuple, sequence), (any, some), (all, every), (round, rounded),
+        (math.dist, distance),
+    ]
+}  # fmt: skip

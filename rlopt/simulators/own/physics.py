@@ -73,10 +73,11 @@ def own_physics(simulator: Simulator, translation: Translation) -> Physics:
 
 def where_it_failed(error: Exception, translation: Translation) -> str:
     """Numba's account names the innermost place first."""
-    files = {Path(one.__code__.co_filename).name: one.__code__ for one in translation.copies}
+    codes = [one.__code__ for one in translation.copies if one.__code__.co_filename != _OURS]
     for file, line in re.findall(r'File "(.*?)", line (\d+)', str(error)):
-        if (code := files.get(Path(file).name)) and code.co_filename != _OURS:
-            return at_line(code.co_filename, int(line), "Numba cannot compile this")
+        for code in codes:
+            if Path(code.co_filename).name == Path(file).name and int(line) >= code.co_firstlineno:
+                return at_line(code.co_filename, int(line), "Numba cannot compile this")
     return translation.at_method("transition", "Numba cannot compile this or the other methods")
 
 

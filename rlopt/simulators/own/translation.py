@@ -21,12 +21,15 @@ import numpy as np
 
 from rlopt.inspection.state import ATOMS, GENERATORS, is_record
 from rlopt.simulators.own.library import SUBSTITUTES
+from rlopt.simulators.own.mappings import Frozen, position
+from rlopt.simulators.own.rewriting import rewritten
 from rlopt.simulators.own.simulator import Simulator
 from rlopt.simulators.physics import NotCompiled
 
 METHODS = "initial", "transition", "observe"
 CHANGING = {"state", "_steps", "np_random", "_np_random", "np_random_seed", "unwrapped"}
 LIBRARIES = sys.stdlib_module_names | {"numpy", "numba", "gymnasium", "scipy"}
+MOST_ITEMS = 200  # they are searched one by one
 Use = tuple[tuple[str, ...], int]  # a variable's name and the attributes after it; the line
 
 
@@ -84,7 +87,8 @@ class Translation:
         if function in self.copies:
             self.walked.append(list(self.copies).index(function))
             return self.copies[function]
-        code, variables = function.__code__, {"__name__": __name__}
+        code = rewritten(function.__code__)
+        variables = {"__name__": __name__, "_numpy_": np, "_position_": position}
         cells = {name: CellType() for name in code.co_freevars}
         copy = self.copies[function] = FunctionType(code, variables, None, None, (*cells.values(),))
         description, names, paths = _read(code)
@@ -92,6 +96,9 @@ class Translation:
         self.names |= names
         scope = vars(builtins) | function.__globals__
         scope |= inspect.getclosurevars(function).nonlocals if cells else {}
+        if code is not function.__code__ and (kind := scope.get("__class__")):
+            heirs = [type(one) for one, _ in self.objects if isinstance(one, kind)]
+            scope["super"] = super(kind, *heirs[:1])
         for name in sorted({path[0] for path, _ in paths} & scope.keys()):
             uses = [(path[1:], line) for path, line in paths if path[0] == name]
             try:
@@ -129,6 +136,15 @@ class Translation:
                 value = list(map(float, value))  # so that any index gives one type
             self.walked.append(len(value))
             return tuple(self._constant(item, []) for item in value)
+        if type(value) in (dict, set, frozenset):
+            if len(value) > MOST_ITEMS:
+                raise Unsupported(f"a compiled dict or set has at most {MOST_ITEMS} items", name)
+            items = tuple(value.items() if type(value) is dict else sorted(value, key=repr))
+            self.walked.append(type(value))
+            return (Frozen if type(value) is dict else tuple)(self._constant(items, []))
+        if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
+            self.walked.append(value._fields)
+            return value
         if callable(value) and _is_library(value):
             self.walked.append((getattr(value, "__module__", ""), value.__name__))
             return SUBSTITUTES.get(id(value), value)

@@ -1,0 +1,121 @@
+"""Python's forms that Numba cannot read, rewritten from the source as ones that it can.
+
+The results may use the names `_numpy_` and `_position_`, which `translation.py` supplies.
+"""
+
+import ast
+import contextlib
+import functools
+import inspect
+import linecache
+import warnings
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any
+
+# Each function's code as it was rewritten. A worker, which may not have the source, is sent these.
+REWRITTEN: dict[CodeType, CodeType] = {}
+COMPREHENSIONS = "<genexpr>", "<listcomp>"
+DTYPES = {"float": "float64", "int": "int64", "bool": "bool_"}
+
+
+def rewritten(code: CodeType) -> CodeType:
+    """The code itself if its source is gone, or has been edited since it was loaded."""
+    if code not in REWRITTEN:
+        linecache.checkcache(code.co_filename)
+        versions = _versions("".join(linecache.getlines(code.co_filename)))
+        if _text(code) not in versions:
+            return code
+        REWRITTEN[code] = versions[_text(code)]
+    return REWRITTEN[code].replace(co_filename=code.co_filename)
+
+
+@functools.lru_cache(16)
+def _versions(source: str) -> dict[Any, CodeType]:
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError, ValueError):
+        trees = ast.parse(source), ast.fix_missing_locations(_Plainer().visit(ast.parse(source)))
+        old, new = (_functions(compile(tree, "", "exec", dont_inherit=True)) for tree in trees)
+        return dict(zip(map(_text, old), new, strict=True))
+    return {}
+
+
+class _Plainer(ast.NodeTransformer):
+    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
+        self.generic_visit(node)
+        return ast.copy_location(ast.ListComp(node.elt, node.generators), node)
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        match self.generic_visit(node):
+            case ast.Call(ast.Name("tuple"), [ast.ListComp() as new]):  # which needs no copy
+                return new
+            case ast.Call(ast.Attribute(_, "array" | "asarray" | "astype"), [*_, last]):
+                node.args[-1] = _as_dtype(last)
+        return node
+
+    def visit_keyword(self, node: ast.keyword) -> Any:
+        self.generic_visit(node)
+        node.value = _as_dtype(node.value) if node.arg == "dtype" else node.value
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> Any:
+        """`{a: x, b: y}[key]` becomes `(x, y)[_position_((a, b), key)]`."""
+        match self.generic_visit(node):
+            case ast.Subscript(ast.Dict(keys, values), key, ast.Load()) if keys and all(keys):
+                among = ast.Tuple(list(filter(None, keys)), ast.Load())
+                node.value = ast.Tuple(values, ast.Load())
+                node.slice = ast.Call(ast.Name("_position_", ast.Load()), [among, key], [])
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
+        """`super().method(x)` becomes `super.method(self, x)`, for a `super` of the class."""
+        self.generic_visit(node)
+        parameters = node.args.posonlyargs + node.args.args
+        for call in ast.walk(node) if parameters else ():
+            match call:
+                case ast.Call(ast.Attribute(ast.Call(ast.Name("super") as name, [])) as method):
+                    method.value = name
+                    call.args.insert(0, ast.Name(parameters[0].arg, ast.Load()))
+        return node
+
+    def visit_Assign(self, node: ast.Assign) -> Any:
+        """`a, *rest, z = x` becomes `a, rest, z = x[0], x[1:-1], x[-1]`."""
+        self.generic_visit(node)
+        targets = getattr(node.targets[0], "elts", []) if len(node.targets) == 1 else []
+        at = next((k for k, one in enumerate(targets) if isinstance(one, ast.Starred)), None)
+        if at is None:
+            return node
+        after = len(targets) - at - 1
+        places = [*range(at), f"{at}:{-after or ''}", *range(-after, 0)]
+        lines = ["_whole_ = 0", *(f"_ = _whole_[{place}]" for place in places)]
+        steps: list[Any] = ast.parse("\n".join(lines)).body
+        for part in (part for step in steps for part in ast.walk(step)):
+            ast.copy_location(part, node)
+        steps[0].value, targets[at] = node.value, targets[at].value
+        for step, target in zip(steps[1:], targets):
+            step.targets = [target]
+        return steps
+
+
+def _as_dtype(node: ast.expr) -> ast.expr:
+    if not (isinstance(node, ast.Name) and node.id in DTYPES):
+        return node
+    return ast.Attribute(ast.Name("_numpy_", ast.Load()), DTYPES[node.id], ast.Load())
+
+
+def _within(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for one in filter(inspect.iscode, code.co_consts):
+        yield from _within(one)
+
+
+def _functions(module: CodeType) -> list[CodeType]:
+    return [one for one in _within(module) if one.co_name not in COMPREHENSIONS]
+
+
+def _text(code: CodeType) -> Any:
+    """What two compilations of one function share, whatever the flags that they were made with."""
+    return tuple(
+        (one.co_firstlineno, one.co_code, one.co_names, one.co_varnames, one.co_freevars)
+        + tuple(repr(value) for value in one.co_consts if not inspect.iscode(value))
+        for one in _within(code)
+    )
