@@ -26,7 +26,7 @@ from numba.np.arrayobj import populate_array
 WIDTH = 16
 Value = Any  # a Lanes value, or a plain number
 
-inline = register_jitable(forceinline=True, error_model="numpy", _nrt=False)
+inline = register_jitable(forceinline=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
 
 
 class Lanes(types.Type):

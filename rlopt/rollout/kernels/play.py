@@ -41,7 +41,7 @@ class Shape(NamedTuple):
 
 def room_for_noise(shape: Shape, batch: int) -> tuple[Array, Array]:
     """`play`'s `places` and `noise`. Lanes past the batch's end may read what is never drawn."""
-    t, b = np.divmod(np.arange(max(AHEAD, batch) + 2 * WIDTH), batch)
+    t, b = np.divmod(np.arange(max(1, AHEAD // batch) * batch + WIDTH), batch)
     places = (b * STREAM + t) * GOLDEN.view(np.int64)
     return places[None], np.zeros((shape.actions, len(places)), np.float32)
 
@@ -107,7 +107,7 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
             if limit != REHEARSAL:
                 start(constants, states, seen, b, alive, counters + np.uint64(b * STREAM) * GOLDEN)
 
-        t, going, used, ahead = 0, True, 0, max(batch, AHEAD // batch * batch)
+        t, going, used, ahead = 0, True, 0, noise.shape[1] - WIDTH
         while going and t < abs(limit):
             going = False
             for k in range(0 if used else K):  # once the noise is used up
