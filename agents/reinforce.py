@@ -29,7 +29,7 @@ def estimate(
 
 
 def all_zero(weights: Array) -> bool:
-    return not (weights[0] or np.count_nonzero(weights != 0))
+    return not (weights[0] or weights.argmin() or weights.argmax())  # quicker than `any`
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.episodes import Array
 
-_sums = lru_cache(16)(lambda r, gamma, n, kind: (r * np.cumsum(gamma ** np.arange(n))).astype(kind))
+_sums = lru_cache(16)(lambda r, g, n, kind: (r * np.cumsum(g ** np.arange(n)))[::-1].astype(kind))
 
 
 def returns_to_go(rewards: Array, gamma: float) -> Array:
@@ -20,8 +20,8 @@ def returns_to_go(rewards: Array, gamma: float) -> Array:
     """
     steps, kind = len(rewards), rewards.dtype
     if kind.kind == "f" and not (rewards.argmin() or rewards.argmax()):  # all alike: a closed form
-        column = _sums(rewards.item(0), float(gamma), 2 ** steps.bit_length(), kind)[:steps]
-        return column[::-1].repeat(rewards.size // steps).reshape(rewards.shape)
+        column = _sums(rewards.item(0), float(gamma), 2 ** steps.bit_length(), kind)[-steps:]
+        return column.repeat(rewards.size // steps).reshape(rewards.shape)
     # The textbook loop takes T passes. Here each entry holds the sum of its next `span` rewards
     # and takes in the entry `span` steps later, which doubles the span: 9 passes for 500 steps.
     returns, span = rewards * 1.0, 1
