@@ -96,6 +96,8 @@ def locked(folder: Path) -> Iterator[None]:
             lock.acquire(blocking=False)
         except Timeout:
             raise UserError(f"another process is working in {folder}") from None
+        except NotImplementedError:  # which is how older versions of filelock pass on ENOSYS
+            pass
         except OSError as error:  # some network drives have no locks
             if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP):
                 raise
