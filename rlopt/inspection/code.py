@@ -9,7 +9,7 @@ import dis
 import functools
 import hashlib
 import sys
-from collections import deque
+from collections import ChainMap, deque
 from collections.abc import Callable, Iterator
 from enum import Enum
 from pathlib import PurePath
@@ -172,7 +172,11 @@ class Survey:
         if not self._owns(kind) or issubclass(kind, Enum):
             return None
         own = [k for k, v in vars(kind).items() if k[:2] != "__" or isinstance(v, FunctionType)]
-        names = sorted(set(own) - {"_abc_impl", "_is_protocol"})
+        # What repeats a parent's very value is left out, as it is when a class is pickled.
+        inherited = ChainMap(*(dict(vars(base)) for base in kind.__bases__))
+        repeated = {k for k in own if inherited.get(k, MISSING) is vars(kind)[k]}
+        self.variables |= {(id(kind), k): Variable(kind, k) for k in sorted(repeated)}
+        names = sorted(set(own) - repeated - {"_abc_impl", "_is_protocol"})
         return self._walk(kind.__bases__), self._variables(kind, names)
 
     def _function(self, function: Any) -> Any:

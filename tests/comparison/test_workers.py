@@ -111,6 +111,18 @@ def test_classes_from_a_notebook_reach_the_workers(monkeypatch):
         assert [bool(row["command"]) for row in result.rows()][::3] == [False, env != "Windy-v0"]
 
 
+def test_a_class_that_repeats_its_parents_value_reaches_the_workers():
+    class Steady(rlopt.optimizers.SGD):
+        repeats = 1
+
+    class Same(Steady):
+        repeats = 1
+
+    job = {"lr": 0.001, "seeds": 3, "episodes": 48}
+    here, there = (rlopt.compare_optimizers([Same], **job, jobs=jobs) for jobs in (1, 2))
+    assert list(here["Same"].scores) == list(there["Same"].scores)
+
+
 @pytest.mark.parametrize("how", ["kill", "interrupt"])
 def test_a_broken_off_comparison_resumes_to_the_unbroken_one(no_pictures, start, wait_for, how):
     if how == "interrupt" and os.name == "nt":
