@@ -111,7 +111,7 @@ def test_classes_from_a_notebook_reach_the_workers(monkeypatch):
         assert [bool(row["command"]) for row in result.rows()][::3] == [False, env != "Windy-v0"]
 
 
-def test_a_class_that_repeats_its_parents_value_reaches_the_workers():
+def test_a_class_that_repeats_its_parents_value_reaches_the_workers(capsys):
     class Steady(rlopt.optimizers.SGD):
         repeats = 1
 
@@ -119,8 +119,8 @@ def test_a_class_that_repeats_its_parents_value_reaches_the_workers():
         repeats = 1
 
     job = {"lr": 0.001, "seeds": 3, "episodes": 48}
-    here, there = (rlopt.compare_optimizers([Same], **job, jobs=jobs) for jobs in (1, 2))
-    assert list(here["Same"].scores) == list(there["Same"].scores)
+    rlopt.compare_optimizers([Same], **job, jobs=2)
+    assert "one process" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("how", ["kill", "interrupt"])

@@ -1,6 +1,7 @@
 """Python that Numba does not know by itself. Before a run with `engine="compiled"` starts, both
 copies have been stepped from the same states with the same draws, and have agreed."""
 
+import ast
 import importlib
 import linecache
 import math
@@ -135,6 +136,7 @@ def test_what_would_change_its_meaning_is_not_compiled(kind, cause):
 
 
 CELL = """
+import math
 import rlopt
 from gymnasium import spaces
 
@@ -145,7 +147,7 @@ class Summed(rlopt.Simulator):
         return (1.0,)
 
     def transition(self, state, action, rng):
-        return state, sum(3 * x + action for x in state), True
+        return state, sum(3 * x + math.floor(action) for x in state), True
 """
 
 
@@ -158,10 +160,12 @@ def test_a_source_that_was_edited_after_loading_is_not_compiled(workdir, monkeyp
         assert set(rlopt.run(env=kind, episodes=16).returns) == {3, 4}
 
 
-def test_workers_compile_a_notebooks_cell_without_its_source(monkeypatch):
-    cell, variables = CELL.replace("3 * x", "4 * x"), {"__name__": "__main__"}
+def test_workers_compile_a_notebooks_cell_without_its_source(monkeypatch, capsys):
+    cell, variables = CELL.replace("3 * x", "4 * x"), {"__name__": "notebook"}
     monkeypatch.setitem(linecache.cache, "/no/cell.py", (0, None, cell.splitlines(True), ""))
-    exec(compile(cell, "/no/cell.py", "exec"), variables)
+    for statement in ast.parse(cell).body:  # as IPython does
+        exec(compile(ast.Module([statement], []), "/no/cell.py", "exec"), variables)
     job = {"env": variables["Summed"], "opts": ["adam"], "lr": 0.1, "seeds": 4, "episodes": 64}
     there, here = (rlopt.compare_optimizers(**job, engine="compiled", jobs=n) for n in (2, 1))
     assert_array_equal(here["adam"].scores, there["adam"].scores)
+    assert "one process" not in capsys.readouterr().err

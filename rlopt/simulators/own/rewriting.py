@@ -5,6 +5,7 @@ The results may use the names `_numpy_` and `_position_`, which `translation.py`
 
 import ast
 import contextlib
+import copy
 import functools
 import inspect
 import linecache
@@ -32,11 +33,15 @@ def rewritten(code: CodeType) -> CodeType:
 
 @functools.lru_cache(16)
 def _versions(source: str) -> dict[Any, CodeType]:
+    """A file is compiled whole and a notebook's cell by the statement, which gives other code."""
+    versions: dict[Any, CodeType] = {}
     with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError, ValueError):
-        trees = ast.parse(source), ast.fix_missing_locations(_Plainer().visit(ast.parse(source)))
-        old, new = (_functions(compile(tree, "", "exec", dont_inherit=True)) for tree in trees)
-        return dict(zip(map(_text, old), new, strict=True))
-    return {}
+        statements = ast.parse(source).body
+        for body in *([one] for one in statements), statements:
+            old = ast.Module(body, [])
+            new = ast.fix_missing_locations(_Plainer().visit(copy.deepcopy(old)))
+            versions.update(zip(map(_text, _functions(old)), _functions(new), strict=True))
+    return versions
 
 
 class _Plainer(ast.NodeTransformer):
@@ -108,7 +113,8 @@ def _within(code: CodeType) -> Iterator[CodeType]:
         yield from _within(one)
 
 
-def _functions(module: CodeType) -> list[CodeType]:
+def _functions(tree: ast.Module) -> list[CodeType]:
+    module = compile(tree, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     return [one for one in _within(module) if one.co_name not in COMPREHENSIONS]
 
 
