@@ -163,6 +163,8 @@ class Survey:
         name = (
             getattr(thing, "__module__", "builtins") if isinstance(thing, type) else thing.__name__
         )
+        if name == "__main__" and isinstance(thing, type):  # in a worker, that is a library's file
+            return True
         file = getattr(
             thing if type(thing) is ModuleType else sys.modules.get(name), "__file__", ""
         )

@@ -95,7 +95,7 @@ def test_a_worker_with_another_learner_refuses():
     assert not done and "other code" in str(failure[1])
 
 
-def test_classes_from_a_notebook_reach_the_workers(monkeypatch):
+def test_classes_from_a_notebook_reach_the_workers(monkeypatch, capsys):
     class Halved(rlopt.optimizers.SGD):
         def step(self, theta, grad):
             return super().step(theta, grad / 2)
@@ -109,6 +109,7 @@ def test_classes_from_a_notebook_reach_the_workers(monkeypatch):
         result = rlopt.compare_optimizers(opts, env=env, tune_seeds=0, seeds=3, episodes=48, jobs=2)
         assert result.pairs[0].difference == (0, 0, 0)
         assert [bool(row["command"]) for row in result.rows()][::3] == [False, env != "Windy-v0"]
+    assert "one process" not in capsys.readouterr().err
 
 
 def test_a_class_that_repeats_its_parents_value_reaches_the_workers(capsys):

@@ -161,7 +161,7 @@ def test_a_source_that_was_edited_after_loading_is_not_compiled(workdir, monkeyp
 
 
 def test_workers_compile_a_notebooks_cell_without_its_source(monkeypatch, capsys):
-    cell, variables = CELL.replace("3 * x", "4 * x"), {"__name__": "notebook"}
+    cell, variables = CELL.replace("3 * x", "4 * x"), {"__name__": "__main__"}
     monkeypatch.setitem(linecache.cache, "/no/cell.py", (0, None, cell.splitlines(True), ""))
     for statement in ast.parse(cell).body:  # as IPython does
         exec(compile(ast.Module([statement], []), "/no/cell.py", "exec"), variables)
