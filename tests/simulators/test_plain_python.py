@@ -73,7 +73,7 @@ class Tables(Plane):
         reward += len(MOVES) * (cell in self.bonus) - self.costs["trap"] * (cell in TRAPS)
         for key, (x, y) in MOVES.items():
             reward += key * x * y
-        return (*cell, 0), reward, False
+        return (*[x for x in cell if x >= 0], 0), reward, False
 
 
 class Arrays(Plane):
@@ -84,7 +84,8 @@ class Arrays(Plane):
         x = np.asarray(x, dtype=float) + rng.uniform(self.low, self.high) + rng.normal(state, 0.1)
         reward = np.linalg.norm(state) + np.dot(state, (1, 0.5, 2)) + np.mean([1.0, action])
         reward += rng.normal() + rng.uniform(-1, [1, 2], size=(3, 2)).sum() + np.argmax(state)
-        return np.clip(x.tolist(), 0, (3, 4.5, 9)), reward, False
+        x = np.clip(x.tolist(), 0, (3, 4.5, 9))
+        return (action, *x[1:]), reward, False
 
 
 @pytest.mark.parametrize("kind", [Forms, Tables, Arrays])

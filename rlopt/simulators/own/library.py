@@ -75,6 +75,17 @@ def _sequence(values: Any) -> Any:
     return lambda values: [value for value in values]  # noqa: C416
 
 
+@overload(operator.add, jit_options=INLINE, strict=False)
+def _joined(a: Any, b: Any) -> Any:
+    """(1.0,) + tuple(some_list), where `sequence` has given a list."""
+
+    def join(a: Any, b: Any) -> Any:
+        return [float(x) for x in floats(a)] + [float(x) for x in floats(b)]
+
+    mixed = isinstance(a, types.List) != isinstance(b, types.List)
+    return join if mixed and is_sequence(a) and is_sequence(b) else None
+
+
 @overload(operator.getitem, jit_options=INLINE, strict=False)
 def _from_mixed_numbers(values: Any, index: Any) -> Any:
     """(1, 2.5, 4)[action]"""

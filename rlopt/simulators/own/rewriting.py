@@ -71,6 +71,20 @@ class _Plainer(ast.NodeTransformer):
                 node.slice = ast.Call(ast.Name("_position_", ast.Load()), [among, key], [])
         return node
 
+    def visit_Tuple(self, node: ast.Tuple) -> Any:
+        """`(a, *rest)` becomes `(a,) + tuple(rest)`, so that `rest` may be a list or an array."""
+        self.generic_visit(node)
+        if type(node.ctx) is not ast.Load or ast.Starred not in map(type, node.elts):
+            return node
+        parts: list[ast.expr] = [
+            ast.Call(ast.Name("tuple", ast.Load()), [one.value], [])
+            if isinstance(one, ast.Starred)
+            else ast.Tuple([one], ast.Load())
+            for one in node.elts
+        ]
+        whole = functools.reduce(lambda left, right: ast.BinOp(left, ast.Add(), right), parts)
+        return ast.copy_location(whole, node)
+
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
         """`super().method(x)` becomes `super.method(self, x)`, for a `super` of the class."""
         self.generic_visit(node)
@@ -91,11 +105,11 @@ class _Plainer(ast.NodeTransformer):
             return node
         after = len(targets) - at - 1
         places = [*range(at), f"{at}:{-after or ''}", *range(-after, 0)]
-        lines = ["_whole_ = 0", *(f"_ = _whole_[{place}]" for place in places)]
+        lines = ["_whole_ = tuple(0)", *(f"_ = _whole_[{place}]" for place in places)]
         steps: list[Any] = ast.parse("\n".join(lines)).body
         for part in (part for step in steps for part in ast.walk(step)):
             ast.copy_location(part, node)
-        steps[0].value, targets[at] = node.value, targets[at].value
+        steps[0].value.args[0], targets[at] = node.value, targets[at].value
         for step, target in zip(steps[1:], targets):
             step.targets = [target]
         return steps
