@@ -1,4 +1,4 @@
-"""Measure rlopt's speed, and print the tables of docs/speed.md. It takes about ten minutes.
+"""Measure rlopt's speed, and print the tables of docs/speed.md. It takes about twelve minutes.
 
 python -m experiments.benchmark --jax PYTHON --ppo COMMAND    # leave a peer out to skip it
 python -m experiments.benchmark --only tasks settings
