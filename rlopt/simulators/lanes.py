@@ -227,31 +227,30 @@ def load(typing: Any, array: Any, row: Any, at: Any) -> Any:
     return Lanes(array.dtype)(array, types.intp, types.intp), emit
 
 
-@intrinsic(prefer_literal=True)
-def load_rows(typing: Any, array: Any, rows: Any, at: Any) -> Any:
-    """tuple(array[:rows, at : at + WIDTH])"""
-    kind = types.UniTuple(Lanes(array.dtype), rows.literal_value)
+def _rows(array: Any, rows: Any, item: Any) -> Any:
+    """An intrinsic's signature and code, to load one `item` from each of the first rows."""
+    kind = types.UniTuple(item, rows.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         numbers = map(cgutils.intp_t, range(len(kind)))
+        pointer = context.get_value_type(item).as_pointer()
         places = [_address(context, builder, array, values[0], n, values[2]) for n in numbers]
-        return context.make_tuple(builder, kind, [builder.load(p, align=1) for p in places])
+        loaded = [builder.load(builder.bitcast(p, pointer), align=1) for p in places]
+        return context.make_tuple(builder, kind, loaded)
 
     return kind(array, rows, types.intp), emit
+
+
+@intrinsic(prefer_literal=True)
+def load_rows(typing: Any, array: Any, rows: Any, at: Any) -> Any:
+    """tuple(array[:rows, at : at + WIDTH])"""
+    return _rows(array, rows, Lanes(array.dtype))
 
 
 @intrinsic(prefer_literal=True)
 def column(typing: Any, array: Any, rows: Any, at: Any) -> Any:
     """tuple(array[:rows, at]), as plain numbers."""
-    kind = types.UniTuple(array.dtype, rows.literal_value)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        numbers, one = map(cgutils.intp_t, range(len(kind))), context.get_data_type(array.dtype)
-        places = [_address(context, builder, array, values[0], n, values[2]) for n in numbers]
-        loaded = [builder.load(builder.bitcast(place, one.as_pointer())) for place in places]
-        return context.make_tuple(builder, kind, loaded)
-
-    return kind(array, rows, types.intp), emit
+    return _rows(array, rows, array.dtype)
 
 
 @intrinsic
