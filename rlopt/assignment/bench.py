@@ -14,6 +14,12 @@ from rlopt.assignment.tasks import Task, module_of
 SECONDS_TO_SEARCH = 5
 _PARSING = threading.Lock()
 
+# These errors say that a module lacks a name, or that there is no such module in agents/.
+MISSING_NAME = re.compile(
+    r"(?:ImportError: cannot import name '\w+' from|AttributeError: module) '([\w.]+)'"
+)
+MISSING_MODULE = "ModuleNotFoundError: agents/"
+
 # Files from version 0.1.0's handout import these for classes that no task runs.
 FORMER = {
     "agents/baselines.py": ["NoBaseline"],
@@ -44,6 +50,7 @@ class Bench:
         self.child: Child | None = None
         self.loaded: tuple[str, bool] | None = None  # what the child imported last
         self.faults: dict[tuple[str, bool], str] = {}  # why a file cannot be imported
+        self.missing_imports: dict[Task, str] = {}  # the error, if a task wants code that is absent
 
     def run(self, task: Task, probes: list[Probe]) -> list[Outcome]:
         """The other tasks' files are taken as handed out, unless this one needs the student's."""
@@ -51,11 +58,17 @@ class Bench:
         if task.file not in self.files:
             raise Stopped(f"{task.file} is missing")
         outcomes: list[Outcome] = []
+        errors: list[str] = []
         for together in False, True:
-            if not (fault := self._load(task.file, together)):
+            if fault := self._load(task.file, together):
+                errors.append(fault)  # the first try's errors stay, since nothing has cured them
+            else:
                 outcomes = self._ask(calls, self.seconds)
-            if not any(_borrows(task, text) for text in [fault, *(o.error for o in outcomes)]):
+                errors = [outcome.error for outcome in outcomes]
+            if not any(_borrows(task, error) for error in errors):
                 break
+        if missing := next(filter(self._is_missing_import, errors), None):
+            self.missing_imports[task] = missing
         if fault:
             raise Stopped(f"{task.file} cannot be imported: {fault}")
         return outcomes
@@ -73,6 +86,16 @@ class Bench:
         if self.child:
             self.child.close()
         self.child, self.loaded = None, None
+
+    def _is_missing_import(self, error: str) -> bool:
+        """Tell whether the error comes of asking the handout's code for something that it lacks.
+
+        Another release's handout may have had it. A module that a release has dropped looks just
+        like one that the student forgot to hand in, so both count.
+        """
+        if match := MISSING_NAME.match(error):
+            return match[1] in map(module_of, self.starter)
+        return error.startswith(MISSING_MODULE)
 
     def _load(self, file: str, together: bool) -> str:
         if (file, together) != self.loaded and (file, together) not in self.faults:

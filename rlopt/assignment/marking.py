@@ -51,6 +51,7 @@ class Verdict(NamedTuple):
     named: bool = False  # whether the reason is a known mistake
     example: Example | None = None
     hints: tuple[str, ...] = ()  # what was worked out about a mistake that is not known
+    missing_import: str = ""  # the error, if the code asks the handout's modules for what they lack
 
 
 def mark(
@@ -70,6 +71,8 @@ def mark(
                 sheets[name], verdicts[name] = _apart(bench, task, sheets[name], base)
             else:
                 verdicts[name] = _examine(bench, task, sheets[name])
+            if verdicts[name].status != PASSED and task in bench.missing_imports:
+                verdicts[name] = verdicts[name]._replace(missing_import=bench.missing_imports[task])
         if user:  # where the key is out of reach, a hint must not carry a hidden probe out
             bench.close()
         for name in names:

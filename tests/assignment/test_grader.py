@@ -223,6 +223,14 @@ def test_work_from_version_0_1_0_keeps_its_marks(answers, grade, tmp_path):
         assert [(row["score"], row["notes"]) for row in rows.values()] == [("85", ""), ("100", "")]
 
 
+def test_a_whole_class_from_another_release_has_no_mean(answers, grade, tmp_path, capsys):
+    files = answers.files(answers.loops)
+    files["rlopt/optimizers.py"] += b"from agents.gone import Decay"
+    answers.save(tmp_path / "class" / "ada", files)
+    assert grade(tmp_path / "class")["ada"]["score"] == ""
+    assert "Mean score: none." in capsys.readouterr().out
+
+
 def test_two_different_copies_are_pointed_out(key, answers, tmp_path):
     work = answers.files(answers.loops)
     answers.save(tmp_path, work | {"old.zip": zipped(answers.files(answers.loops, score="pass"))})

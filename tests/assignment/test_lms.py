@@ -1,6 +1,7 @@
 """From Canvas's and Moodle's downloads, and back into their sheets."""
 
 import contextlib
+import re
 from pathlib import Path
 
 import pytest
@@ -150,6 +151,31 @@ def test_written_marks_reach_the_sheet_and_mismatches_are_listed(download, grade
     assert (rows["'=nunez"]["total"], rows["nobody"]["total"]) == ("65", "")
     filled = (tmp_path / "final-gradebook.csv").read_bytes()
     assert filled == CANVAS.replace("A,,1", "A,8.12,1").encode()
+
+
+@pytest.mark.parametrize("written", [False, True])
+def test_work_that_imports_what_this_release_lacks_gets_no_mark(answers, grade, tmp_path, written):
+    work = answers.files(answers.loops)
+    older = work | {
+        "agents/baselines.py": work["agents/baselines.py"] + b"from agents.episodes import gone"
+    }
+    download = zipped({"nunez_11_5_s.zip": zipped(work), "li_13_6_s.zip": zipped(older)})
+    marks = b"submission,id,written\nnunez,11,10\nli,13,10\n"
+    answers.save(tmp_path, {"d.zip": download, "sheet.csv": CANVAS.encode(), "w.csv": marks})
+    flags = ["--written", tmp_path / "w.csv", "--written-points", "10"] if written else []
+    row = grade(tmp_path / "d.zip", "--gradebook", tmp_path / "sheet.csv", *flags)["li"]
+
+    assert (row["score"], row.get("total", ""), row["task_baseline"]) == ("", "", "")
+    assert row["task_adam"] == "15"
+    assert "cannot import name 'gone'" in row["notes"]
+    filled = (tmp_path / "grades-gradebook.csv").read_bytes()
+    assert filled == CANVAS.replace("A,,1", "A,12.50,1").encode()
+    summary = (tmp_path / "grades-summary.txt").read_text("utf-8")
+    assert "Submissions: 2. Mean score: 100.0 " in summary
+    assert re.search(r"the rlopt that built their kit.*mistyped import.*:\n  li \(13\)\n", summary)
+    assert "Without a total" not in summary
+    feedback = (tmp_path / "grades-feedback/li (13).txt").read_text("utf-8")
+    assert "no score yet" in feedback and "100" not in feedback
 
 
 def test_the_page_shows_answers_as_text_and_saves_marks(download, grade, tmp_path, page):

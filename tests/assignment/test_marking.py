@@ -12,7 +12,7 @@ import pytest
 
 from rlopt.assignment.feedback import report
 from rlopt.assignment.isolation import Child
-from rlopt.assignment.marking import NOT_STARTED, PASSED, mark
+from rlopt.assignment.marking import NOT_STARTED, PASSED, Verdict, mark
 from rlopt.assignment.tasks import OPTIMIZERS
 
 ENDLESS = "while True:\n    pass"
@@ -127,6 +127,39 @@ def test_a_file_that_cannot_be_imported_costs_only_its_own_tasks(key, answers, e
     failed = failures(dataclasses.replace(key, seconds=0.5), files)
     assert list(failed) == ["softmax", "score"]
     assert words in failed["score"].reason
+
+
+@pytest.mark.parametrize("inside", [False, True], ids=["on import", "in the function"])
+@pytest.mark.parametrize(
+    "line, missing",
+    [
+        ("from agents.episodes import gone", True),
+        ("from rlopt.optimizers import gone", True),
+        ("from agents import episodes; episodes.gone", True),
+        ("from agents.gone import anything", True),
+        ("from agents import gone", True),
+        ("from agents.mine import gone", False),
+        ("from numpy import gone", False),
+        ("np.gone", False),
+        ("import gone", False),
+        ("gone", False),
+    ],
+)
+def test_what_the_handout_lacks_is_told_from_other_errors(key, answers, line, missing, inside):
+    files = answers.files(answers.loops, **{"baseline": line} if inside else {})
+    files["agents/baselines.py"] += b"" if inside else line.encode()
+    verdict = mark(key, files | {"agents/mine.py": b""}, only=["baseline"])["baseline"]
+    assert verdict.status != PASSED
+    assert ("gone" in verdict.missing_import) == missing
+
+
+def test_a_missing_import_is_not_hidden_by_an_error_in_another_file(key, answers):
+    files = answers.files(answers.loops)
+    files["agents/reinforce.py"] += b"from agents.policies import gone"
+    files["agents/policies.py"] += b"gone = 1\n"
+    assert mark(key, files, only=["estimate"])["estimate"] == Verdict(PASSED)
+    files["agents/policies.py"] += b"1 / 0"
+    assert "gone" in mark(key, files, only=["estimate"])["estimate"].missing_import
 
 
 def test_a_missing_or_emptied_file_costs_only_its_own_tasks(key, answers):

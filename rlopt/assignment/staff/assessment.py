@@ -28,8 +28,19 @@ class Marked:
         return sum(earned(self.key, self.verdicts).values())
 
     @property
-    def score(self) -> float:
-        """Out of 100."""
+    def missing_imports(self) -> dict[str, str]:
+        """Return the error of each task with points that wants code which this release lacks."""
+        return {
+            name: verdict.missing_import
+            for name, verdict in self.verdicts.items()
+            if verdict.missing_import and self.key.tasks[name].points
+        }
+
+    @property
+    def score(self) -> float | None:
+        """The score is out of 100. Work that may be right for another release has none."""
+        if self.missing_imports:
+            return None
         return round(100 * self.points / self.key.total, 2)
 
     @property
@@ -49,7 +60,10 @@ class Marked:
                     "its file is missing" if reason.endswith(".py is missing") else reason, []
                 ).append(name)
         reasons = [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
-        return [printable(note).replace("\n", " ") for note in self.remarks + reasons]
+        notes = self.remarks + reasons
+        if errors := list(self.missing_imports.values()):
+            notes.insert(0, f"it may be from another release's handout: {errors[0]}")
+        return [printable(note).replace("\n", " ") for note in notes]
 
     def disown(self, reason: str) -> None:
         """The id is somebody else's, so the work that it decides is not this student's."""

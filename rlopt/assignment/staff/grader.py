@@ -31,6 +31,10 @@ OUTPUTS = {
     "Grades": ".csv", "Gradebook": "-gradebook.csv", "Answers": "-answers",
     "Feedback": "-feedback", "Summary": "-summary.txt",
 }  # fmt: skip
+NO_SCORE = (
+    "Without a score, since they import what this rlopt lacks. Grade them with the rlopt that "
+    "built their kit, or look for a mistyped import or a module that was not handed in"
+)
 
 
 @dataclass
@@ -40,7 +44,7 @@ class Row:
     paper: Paper
     people: list[Person] = field(default_factory=list)  # in the gradebook
     written: float | None = None
-    total: float | None = None  # out of 100, or None while the written answers are unmarked
+    total: float | None = None  # out of 100, or None without a score or a written mark
 
 
 def grade_class(course: Course, place: Path, options: Grading) -> str:
@@ -75,7 +79,8 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
                 row.written = marks.get(row.student.label, 0.0 if row.paper.empty else None)
                 points = row.marked.points + (row.written or 0)
                 whole = key.total + course.written_total
-                row.total = None if row.written is None else round(100 * points / whole, 2)
+                complete = row.marked.score is not None and row.written is not None
+                row.total = round(100 * points / whole, 2) if complete else None
         _check_ids(rows, book)
 
         taken = {person.row for row in rows for person in row.people}
@@ -85,8 +90,9 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
             "In the gradebook, with nothing in the download": [
                 f"{p.name} ({p.id})" for p in absent
             ],
+            NO_SCORE: [row.student.label for row in rows if row.marked.score is None],
             "Without a total, since the written answers have no mark": [
-                row.student.label for row in rows if row.total is None
+                row.student.label for row in rows if marks and row.written is None
             ],
         }
         if book:
@@ -98,13 +104,7 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
         (draft / "Answers/index.html").write_text(page(course, papers), "utf-8")
         (draft / "Feedback").mkdir()
         for row, name in zip(rows, names):
-            heading = [
-                key.title,
-                f"{printable(row.student.label)}: {row.marked.score:g} out of 100",
-            ]
-            heading += [f"Note: {note}" for note in row.marked.notes]
-            text = "\n".join([*heading, "", report(key, row.marked.verdicts), ""])
-            (draft / "Feedback" / f"{name}.txt").write_text(text, "utf-8")
+            (draft / "Feedback" / f"{name}.txt").write_text(_feedback(key, row), "utf-8")
         paths = {
             kind: (draft / kind).rename(path)
             for kind, path in paths.items()
@@ -198,6 +198,17 @@ def _fill(book: Gradebook, rows: list[Row], path: Path) -> dict[str, list[str]]:
     }
 
 
+def _feedback(key: Key, row: Row) -> str:
+    """Return a student's feedback. Without a score it has no report, which would state one."""
+    score = row.marked.score
+    result = "no score yet" if score is None else f"{score:g} out of 100"
+    lines = [key.title, f"{printable(row.student.label)}: {result}"]
+    lines += [f"Note: {note}" for note in row.marked.notes]
+    if score is not None:
+        lines += ["", report(key, row.marked.verdicts)]
+    return "\n".join([*lines, ""])
+
+
 def _table(key: Key, rows: list[Row], absent: list[Person], with_total: bool) -> str:
     scored = [name for name, task in key.tasks.items() if task.points]
     personal = [name for name in PERSONAL if name in key.tasks]
@@ -210,7 +221,11 @@ def _table(key: Key, rows: list[Row], absent: list[Person], with_total: bool) ->
         {
             "submission": row.student.name,
             "score": row.marked.score,
-            **{f"task_{name}": x for name, x in earned(key, row.marked.verdicts).items()},
+            **{
+                f"task_{name}": points
+                for name, points in earned(key, row.marked.verdicts).items()
+                if name not in row.marked.missing_imports
+            },
             "notes": "; ".join(row.marked.notes),
             "id": row.student.id,
             "late": "late" * (row.student.late or any(person.late for person in row.people)),
@@ -236,9 +251,10 @@ def _cell(value: object) -> str:
 
 
 def _summary(key: Key, rows: list[Row], lists: dict[str, list[str]]) -> str:
-    results = [row.marked for row in rows]
-    mean = sum(result.score for result in results) / len(results)
-    lines = [f"Submissions: {len(results):,}. Mean score: {mean:.1f} out of 100.", ""]
+    results = [row.marked for row in rows if row.marked.score is not None]
+    scores = [row.marked.score for row in rows if row.marked.score is not None]
+    mean = f"{sum(scores) / len(scores):.1f} out of 100" if scores else "none"
+    lines = [f"Submissions: {len(rows):,}. Mean score: {mean}.", ""]
     lines.append(f"{'task':<10}{'passed':>8}{'wrong':>8}{'not started':>13}")
     for name in key.tasks:
         counts = Counter(result.verdicts[name].status for result in results)
@@ -258,7 +274,7 @@ def _summary(key: Key, rows: list[Row], lists: dict[str, list[str]]) -> str:
         lines += [f"  {row.student.label}: {row.marked.notes[0]}" for row in noted[:LISTED]]
     for heading, names in lists.items():
         lines += ["", f"{heading}:", *(f"  {name}" for name in names)] if names else []
-    if others := sum(result.other_tasks for result in results):
+    if others := sum(row.marked.other_tasks for row in rows):
         lines += [
             "",
             f"Warning: {others:,} came from a handout with other tasks than those marked here. "
