@@ -20,15 +20,6 @@ MISSING_NAME = re.compile(
 )
 MISSING_MODULE = "ModuleNotFoundError: agents/"
 
-# Files from version 0.1.0's handout import these for classes that no task runs.
-FORMER = {
-    "agents/baselines.py": ["NoBaseline"],
-    "agents/episodes.py": ["Episodes"],
-    "agents/features.py": ["RawFeatures"],
-    "agents/policies.py": ["SoftmaxPolicy"],
-    "agents/regularizers.py": ["Regularizer"],
-}
-
 
 class Bench:
     """A task that hangs, crashes or has a syntax error costs only itself, and a file that cannot
@@ -103,9 +94,6 @@ class Bench:
             for name, content in self.files.items():
                 if together or name == file or name not in files:
                     files[name] = content
-            for name in FORMER.keys() - {file}:
-                missing = "".join(f"\nvars().setdefault({x!r}, object)" for x in FORMER[name])
-                files[name] = files.get(name, b"") + missing.encode()
             texts = {name: content.decode("latin-1") for name, content in files.items()}
             try:
                 self._preload()

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 ENGINE = "rlopt/engine.zip"  # all of a handout's code that students do not edit
-MARKS = ENGINE, "rlopt/assignment/key.json"  # of a handout, and of one from version 0.1.0
 
 
 def handout_around() -> Path | None:
@@ -14,7 +13,7 @@ def handout_around() -> Path | None:
     with contextlib.suppress(OSError):
         here = Path.cwd()
         for place in here, *here.parents:
-            if any((place / mark).is_file() for mark in MARKS):
+            if (place / ENGINE).is_file():
                 return place if place.stat().st_uid == here.stat().st_uid else None
     return None
 

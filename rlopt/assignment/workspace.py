@@ -27,7 +27,7 @@ from rlopt.records.files import replacing, write_text
 
 KEY, TRAINERS = "key.json", "trainers.json"  # in the engine
 RECEIPT = "rlopt-receipt.json"  # in a packed zip: which tasks were set
-HANDED_OUT = "assignment.md", "task.png", "pyproject.toml", "license"
+HANDED_OUT = "assignment.md", "task.png", "pyproject.toml"
 MAX_FILE = 1_000_000  # bytes in a Python file
 MAX_DOCUMENT = 50_000_000  # bytes in any other file
 

@@ -9,10 +9,11 @@ import pytest
 from rlopt.assignment import workspace
 from rlopt.assignment.staff import archives
 from rlopt.assignment.staff.archives import on_disk
+from rlopt.assignment.staff.config import Course
+from rlopt.assignment.staff.key import make_key
 from rlopt.assignment.staff.submissions import Submission
+from rlopt.assignment.tasks import OPTIMIZERS
 from rlopt.errors import UserError
-
-FORMER = Path(__file__).with_name("version_0_1_0")
 
 
 def zipped(files, prefix="", method=zipfile.ZIP_DEFLATED):
@@ -94,7 +95,9 @@ def test_a_class_gets_the_credit_that_each_earned(answers, kit, grade, tmp_path,
 
 
 def test_points_are_scaled_and_a_different_handout_is_noticed(answers, grade, tmp_path, capsys):
-    files = answers.files(answers.loops) | {"rlopt-tasks.txt": b"adam"}  # the rest came solved
+    starter = make_key(Course(points={"adam": 2}), hidden=False).starter  # the rest came solved
+    optimizers = answers.files({"adam": answers.loops["adam"]}, starter)[OPTIMIZERS]
+    files = {OPTIMIZERS: optimizers, workspace.RECEIPT: b'{"tasks": ["adam"]}'}
     answers.save(tmp_path / "adam only", files)
     rows = grade(tmp_path, "--points", "adam=2", "ema=1", out="a.csv")
     assert [rows["adam only"][column] for column in ("score", "task_adam", "task_ema")] == [
@@ -208,19 +211,6 @@ def test_attempts_are_not_mixed(key, answers, tmp_path):
         tmp_path, {"s.zip": zipped(answers.files(answers.loops)), "s-1.zip": zipped(latest)}
     )
     assert read(tmp_path, key).files == latest
-
-
-def test_work_from_version_0_1_0_keeps_its_marks(answers, grade, tmp_path):
-    starter = {name: (FORMER / f"{Path(name).name}.txt").read_text() for name in answers.files({})}
-    receipt = {"rlopt-tasks.txt": " ".join(answers.tasks).encode()}
-    students = {
-        "loops.zip": zipped(answers.files(answers.loops, starter) | receipt),
-        "arrays.zip": zipped(answers.files(answers.arrays, starter, adam="return theta")),
-    }
-    answers.save(tmp_path / "class", students)
-    for out, flags in ("a.csv", ["--config", FORMER / "course.toml"]), ("b.csv", []):
-        rows = grade(tmp_path / "class", *flags, out=out)
-        assert [(row["score"], row["notes"]) for row in rows.values()] == [("85", ""), ("100", "")]
 
 
 def test_a_whole_class_from_another_release_has_no_mean(answers, grade, tmp_path, capsys):

@@ -17,7 +17,6 @@ from rlopt.assignment.tasks import GIVEN, Task, files_of
 from rlopt.assignment.workspace import HANDED_OUT, RECEIPT
 
 MAX_NOTES = 10
-RECEIPTS = RECEIPT, "rlopt-tasks.txt", "rlopt/assignment/key.json"  # and two of version 0.1.0
 
 
 class Submission:
@@ -29,7 +28,7 @@ class Submission:
         self.notes = reader.notes
         self.given: set[str] = set()  # tasks that the student's handout had solved
         pile = Pile(reader.found)
-        receipts = pile.take(lambda one: any(map(one.path.match, RECEIPTS)))
+        receipts = pile.take(lambda one: one.path.name == RECEIPT)
         packages = {one.path.parent for one in pile.all if one.path.match("rlopt/__init__.py")}
         pile.take(lambda one: _not_the_students(one, packages))
 
@@ -101,16 +100,13 @@ class Submission:
         now: list[str],
     ) -> bool:
         """Whether the work is from a handout that set other tasks than those marked `now`."""
-        homes = {_home(receipt): receipt for receipt in reversed(receipts)}
+        homes = {receipt.path.parent: receipt for receipt in reversed(receipts)}
         own = receipts[:1] if chosen.keys() <= {TRAINER} else []
         for name, task in tasks.items():
             if task.file in chosen and GIVEN.encode() in _body(chosen[task.file].content, task):
                 self.given.add(name)
             if task.file in chosen and (receipt := homes.get(chosen[task.file].path.parent.parent)):
                 own.append(receipt)
-                all_solved = receipt.path.name != RECEIPT  # as version 0.1.0 gave the others
-                if all_solved and task.stage == 1 and name not in (_listed(receipt) or [name]):
-                    self.given.add(name)
         return bool(self.given) or any((_listed(receipt) or now) != now for receipt in set(own))
 
     def _note_cells(self, pile: Pile, tasks: Iterable[Task]) -> None:
@@ -160,17 +156,10 @@ def _archive(one: Found) -> str:
     return next((str(path) for path in one.path.parents if is_archive(path.name)), "")
 
 
-def _home(receipt: Found) -> PurePosixPath:
-    return receipt.path.parents[2 if receipt.path.name == "key.json" else 0]
-
-
 def _listed(receipt: Found) -> list[str]:
     """The tasks that the student's handout set, or none if the receipt is damaged."""
     with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
-        if receipt.path.suffix == ".txt":
-            return receipt.content.decode().split()
-        table = json.loads(receipt.content)
-        return list(table["tasks" if receipt.path.name == RECEIPT else "points"])
+        return list(json.loads(receipt.content)["tasks"])
     return []
 
 
