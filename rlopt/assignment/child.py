@@ -21,7 +21,7 @@ import traceback
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
+from types import MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,31 +98,66 @@ def _argument(block: str, name: str, value: Any) -> Any:
 def _drive(
     kind: Any, look: bool, handed: list[Any], theta: Any, grads: Any, state: Any = None, **own: Any
 ) -> Any:
-    """theta after each step, or the look-ahead point before each. In place of a `step` that does
-    not work yet, `state` has for each step the new theta and what it would have stored."""
+    """Return theta after each step, or with `look` the look-ahead point before each.
+
+    In place of a `step` that does not work yet, `state` has for each step the new theta and what
+    that `step` would have stored.
+    """
 
     def copy(name: str, array: Any) -> Any:
         handed.append((name, array.copy(), array))
         return handed[-1][1]
 
-    optimizer, rows = kind(**own), []
+    optimizer = kind(**own)
+    lookahead = optimizer.lookahead if look else None
+    rows = []
     for t, grad in enumerate(grads):
-        if look:
-            rows.append(_numbers(optimizer.lookahead(copy("theta", theta))))
+        if lookahead:
+            rows.append(_numbers(lookahead(copy("theta", theta))))
         if state is None:
             after = _numbers(optimizer.step(copy("theta", theta), copy("grad", grad)))
         else:
             after, stored = state[t]
-            code = kind.lookahead.__code__
-            for name in {*code.co_names, *code.co_consts} - {"lr", "beta"}:
-                if isinstance(name, str) and not callable(getattr(optimizer, name, None)):
-                    vars(optimizer)[name] = stored.copy()
+            lookahead = MethodType(kind.lookahead, _with_state(optimizer, stored))
         if not look:
             rows.append(after)
         if after.shape != theta.shape or rows[-1].shape != theta.shape:
             raise BadAnswer(f"it must return an array of theta's shape, {theta.shape}")
         theta = np.where(np.isfinite(after), after, theta)  # so that one NaN hides no later step
     return np.array(rows)
+
+
+def _with_state(optimizer: Any, stored: Any) -> Any:
+    """Return a `self` for `lookahead` whose state is `stored`, whatever the student calls it.
+
+    The settings, methods and properties are the optimizer's own. Every other name is state.
+    """
+
+    class Attributes(dict[str, Any]):
+        def __missing__(self, name: str) -> Any:
+            own = getattr(optimizer, name, None)
+            is_property = isinstance(getattr(type(optimizer), name, None), property)
+            is_state = not (name in ("lr", "beta") or callable(own) or is_property)
+            self[name] = stored.copy() if is_state else own
+            return self[name]
+
+        def __contains__(self, name: object) -> bool:
+            return True
+
+        def get(self, name: str, default: Any = None) -> Any:
+            return self[name]
+
+        def setdefault(self, name: str, default: Any = None) -> Any:
+            return self[name]
+
+    class Proxy(type(optimizer)):  # type: ignore[misc]  # a subclass, so that super() works
+        def __getattribute__(self, name: str) -> Any:
+            attributes = object.__getattribute__(self, "__dict__")
+            return attributes if name == "__dict__" else attributes[name]
+
+    proxy = object.__new__(Proxy)
+    proxy.__dict__ = Attributes()
+    return proxy
 
 
 def _numbers(result: Any) -> Any:

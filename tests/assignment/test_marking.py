@@ -174,6 +174,11 @@ def test_a_missing_or_emptied_file_costs_only_its_own_tasks(key, answers):
     "momentum, ahead",
     [
         ("raise NotImplementedError", "self.delta"),
+        ("raise NotImplementedError", "(self.v if hasattr(self, 'v') else 0)"),
+        ("raise NotImplementedError", "self.__dict__.get('v', 0)"),
+        ("raise NotImplementedError", "vars(self).setdefault('v', 0)"),
+        ("raise NotImplementedError", "(vars(self)['v'] if 'v' in vars(self) else 0)"),
+        ("raise NotImplementedError", "(super().lookahead(theta) - theta + self.delta)"),
         ("return theta - grad", "self.delta"),
         ("self.v = self.lr * grad\nreturn theta + self.v", "getattr(self, 'v', 0)"),
         ("self.v = self.beta * self.v + grad\nreturn theta", "self.lr * getattr(self, 'v', 0)"),
