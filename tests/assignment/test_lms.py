@@ -178,6 +178,20 @@ def test_work_that_imports_what_this_release_lacks_gets_no_mark(answers, grade, 
     assert "no score yet" in feedback and "100" not in feedback
 
 
+def test_two_submissions_for_one_row_leave_it_alone(answers, grade, tmp_path, capsys):
+    right = answers.files(answers.loops)
+    wrong = answers.files(answers.loops, adam="return theta")
+    for name, files in {"11": right, "13": right, "009": wrong}.items():  # 13 and 009 are Li's ids
+        answers.save(tmp_path / "class" / name, files)
+    (tmp_path / "sheet.csv").write_bytes(CANVAS.encode())
+    rows = grade(tmp_path / "class", "--gradebook", tmp_path / "sheet.csv")
+
+    assert (rows["13"]["score"], rows["009"]["score"]) == ("100", "85")
+    filled = (tmp_path / "grades-gradebook.csv").read_bytes()
+    assert filled == CANVAS.replace("A,,1", "A,12.50,1").encode()
+    assert "share one row of the gradebook:\n  009\n  13\n" in capsys.readouterr().out
+
+
 def test_the_page_shows_answers_as_text_and_saves_marks(download, grade, tmp_path, page):
     grade(*download)
     page.goto((tmp_path / "grades-answers/index.html").as_uri())
