@@ -76,15 +76,23 @@ def canvas(members: list[Member]) -> tuple[dict[str, bytes], list[list[str]]]:
     files = {}
     header = ["Student", "ID", "SIS User ID", "Section", "Quiz (7)", "Week 3 (88)", "Final Score"]
     sheet = [header, ["    Points Possible", "", "", "", "5.00", f"{MAXIMUM}.00", "(read only)"]]
-    for one in members:
-        name = "".join(one.name.lower().replace("'", "").split()[::-1])
-        prefix = f"{name}_{'LATE_' * (one.way == 'late')}{one.id}"
-        for n, (file, content) in enumerate(one.uploads):
-            files[f"{prefix}_{one.id * 100 + n}_{file}"] = content
-        if one.way.startswith("text"):
+    for member in members:
+        name = "".join(member.name.lower().replace("'", "").split()[::-1])
+        prefix = f"{name}_{'LATE_' * (member.way == 'late')}{member.id}"
+        for n, (file, content) in enumerate(member.uploads):
+            files[f"{prefix}_{member.id * 100 + n}_{file}"] = content
+        if member.way.startswith("text"):
             files[f"{prefix}_text.html"] = b"<p>See my files.</p>"
         sheet.append(
-            [", ".join(one.name.split()[::-1]), str(one.id), f"s{one.id}", "A", "4.50", "", "90"]
+            [
+                ", ".join(member.name.split()[::-1]),
+                str(member.id),
+                f"s{member.id}",
+                "A",
+                "4.50",
+                "",
+                "90",
+            ]
         )
     return files, sheet
 
@@ -93,13 +101,15 @@ def moodle(members: list[Member]) -> tuple[dict[str, bytes], list[list[str]]]:
     files: dict[str, bytes] = {}
     sheet = [["Identifier", "Full name", "Email address", "Status", "Grade", "Maximum Grade"]]
     sheet[0] += ["Grade can be changed", "Last modified (grade)"]
-    for one in members:
-        folder = f"{one.name}_{one.id}_assignsubmission"
-        files |= {f"{folder}_file/{name}": content for name, content in one.uploads}
-        if one.way.startswith("text"):
+    for member in members:
+        folder = f"{member.name}_{member.id}_assignsubmission"
+        files |= {f"{folder}_file/{name}": content for name, content in member.uploads}
+        if member.way.startswith("text"):
             files[f"{folder}_onlinetext/onlinetext.html"] = b"<p>See my files.</p>"
-        status = "Submitted for grading" + " - 2 hours late" * (one.way == "late")
-        sheet.append([f"Participant {one.id}", one.name, f"s{one.id}@example.edu", status, ""])
+        status = "Submitted for grading" + " - 2 hours late" * (member.way == "late")
+        sheet.append(
+            [f"Participant {member.id}", member.name, f"s{member.id}@example.edu", status, ""]
+        )
         sheet[-1] += [f"{MAXIMUM}.00", "Yes", "-"]
     return files, sheet
 
@@ -122,13 +132,15 @@ def right_rows(members: list[Member], layout: str, folder: Path) -> int:
     rows = list(csv.DictReader((folder / "grades.csv").read_text("utf-8").splitlines()))
     filled = list(csv.reader((folder / "grades-gradebook.csv").read_text("utf-8").splitlines()))
     by_id, count, top = {row["id"]: row for row in rows}, 0, len(sheet) - len(members)
-    for one, before, after in zip(members, sheet[top:], filled[top:], strict=True):
-        row, missing = by_id[str(one.id)], one.score is None
-        before[sheet[0].index(title)] = "" if missing else f"{(one.score or 0) * MAXIMUM / 100:.2f}"
+    for member, before, after in zip(members, sheet[top:], filled[top:], strict=True):
+        row, missing = by_id[str(member.id)], member.score is None
+        before[sheet[0].index(title)] = (
+            "" if missing else f"{(member.score or 0) * MAXIMUM / 100:.2f}"
+        )
         count += (
             (row["score"], bool(row["late"]))
-            == ("" if missing else f"{one.score:g}", one.way == "late")
-            and bool(one.score or row["notes"])
+            == ("" if missing else f"{member.score:g}", member.way == "late")
+            and bool(member.score or row["notes"])
             and before == after
         )
     return count if len(rows) == len(members) and filled[:top] == sheet[:top] else 0

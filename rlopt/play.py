@@ -16,7 +16,7 @@ from rlopt.settings import Settings, setting, switch, text, whole
 
 
 def _names(value: object) -> list[str]:
-    return [text(one) for one in (value if isinstance(value, list) else [value])]
+    return [text(name) for name in (value if isinstance(value, list) else [value])]
 
 
 def _own(kind: str) -> list[str] | None:

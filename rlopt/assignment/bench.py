@@ -139,7 +139,9 @@ def _libraries(code: bytes) -> Iterator[str]:
     with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
         for node in ast.walk(_parse(code)):
             if isinstance(node, ast.Import):
-                yield from (f"import {one.name}" for one in node.names if _is_library(one.name))
+                yield from (
+                    f"import {alias.name}" for alias in node.names if _is_library(alias.name)
+                )
             elif isinstance(node, ast.ImportFrom) and not node.level and _is_library(node.module):
                 yield ast.unparse(node)
 

@@ -240,7 +240,7 @@ def near_miss(module: Any, text: str, repair: Any, block: str, probes: Any, righ
             for i in order:
                 module._turn = itertools.repeat(None, turns[i]).__next__
                 got = attempt(block, target, probes[i])
-                versions = [one for one in versions if agrees(got, Outcome(*one[i]))]
+                versions = [version for version in versions if agrees(got, Outcome(*version[i]))]
                 if not versions:
                     order.insert(0, order.pop(order.index(i)))  # it will refute the next one too
                     break

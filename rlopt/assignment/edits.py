@@ -215,7 +215,9 @@ def _regrouped(node: ast.BinOp, again: bool = True) -> Iterator[Any]:
         yield new
         for side in ("left", "right") if again else ():
             if isinstance(inner := getattr(new, side), ast.BinOp):
-                yield from (_with(new, **{side: one}) for one in _regrouped(inner, False))
+                yield from (
+                    _with(new, **{side: regrouped}) for regrouped in _regrouped(inner, False)
+                )
 
 
 def _other_calls(call: Any) -> Iterator[Edit]:

@@ -20,8 +20,8 @@ def work_out(bench: Bench, task: Task, sheet: Sheet) -> tuple[str, ...]:
 
 def _hints(bench: Bench, task: Task, sheet: Sheet) -> Iterator[str]:
     """Only the handout's probes are used, so a hint gives none of the grader's away."""
-    probes, right = sheet.probes[: sheet.shown], [one[: sheet.shown] for one in sheet.right]
-    nudges = [Nudge(*one) for one in sheet.nudges]
+    probes, right = sheet.probes[: sheet.shown], [version[: sheet.shown] for version in sheet.right]
+    nudges = [Nudge(*row) for row in sheet.nudges]
     with contextlib.suppress(Stopped, ValueError):  # the shapes of a reply can be anything
         outcomes = bench.run(task, probes + [nudge.probe for nudge in nudges])
         answers, nudged = outcomes[: len(probes)], outcomes[len(probes) :]

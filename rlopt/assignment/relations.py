@@ -86,7 +86,7 @@ def relations(cases: list[Case]) -> Iterator[str]:
         if holds(lambda case: case.expected.reshape(case.got.shape)):
             yield "in another shape"
         for end, rest in ("end", slice(None, -1)), ("start", slice(1, None)):
-            if all(one.got.ndim and one._replace(got=one.got[rest]).agrees for one in cases):
+            if all(case.got.ndim and case._replace(got=case.got[rest]).agrees for case in cases):
                 yield f"with one row too many at the {end}"
         return
     got = np.concatenate([case.got.ravel() for case in cases])
@@ -111,7 +111,9 @@ def relations(cases: list[Case]) -> Iterator[str]:
         ]
         for way, ours, theirs in ("later", 0, 1), ("earlier", 1, 0):
             shifted = [close(pair[ours, 1:], pair[theirs, :-1]) for pair in pairs]
-            if any(one.size for one in shifted) and all(one.all() for one in shifted):
+            if any(matches.size for matches in shifted) and all(
+                matches.all() for matches in shifted
+            ):
                 yield f"shifted by one: each comes one place {way} along the {name} axis"
     if any(case.got.size > 2 for case in cases) and holds(_rescaled):
         yield "but for a factor that changes with the input: the direction is right"

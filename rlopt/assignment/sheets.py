@@ -31,5 +31,9 @@ class Sheet(NamedTuple):
     def of(cls, row: Any) -> "Sheet":
         """JSON has only lists."""
         probes, shown, right, mistakes, *rest = row
-        mistakes = [(mistake, [Outcome(*one) for one in rows]) for mistake, rows in mistakes]
-        return cls(probes, shown, [[Outcome(*one) for one in v] for v in right], mistakes, *rest)
+        mistakes = [
+            (mistake, [Outcome(*outcome) for outcome in rows]) for mistake, rows in mistakes
+        ]
+        return cls(
+            probes, shown, [[Outcome(*outcome) for outcome in v] for v in right], mistakes, *rest
+        )

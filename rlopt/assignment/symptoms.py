@@ -34,10 +34,10 @@ def symptom(
 ) -> list[str]:
     """The most telling statement that holds on every probe, against one of the right versions.
     With `vague`, it may be no more than where the first error is."""
-    if failed := [one for one in got if one.raised]:
+    if failed := [outcome for outcome in got if outcome.raised]:
         return [hint for words, hint in ERRORS.items() if words in failed[0].error][:1]
     steps = block.endswith(".step")
-    versions = [[_case(steps, *one) for one in zip(probes, version, got)] for version in right]
+    versions = [[_case(steps, *row) for row in zip(probes, version, got)] for version in right]
     with np.errstate(all="ignore"):
         hints = (
             _related(versions, steps),
@@ -61,7 +61,9 @@ def _related(versions: list[list[Case]], steps: bool) -> Iterator[str]:
         parts["the upper half's values are"] = lambda x: x[: len(x) // 2]
         parts["the lower half's values are"] = lambda x: x[len(x) // 2 :]
     for words, part in parts.items():
-        cut = [[Case(one.given, part(one.expected), part(one.got)) for one in v] for v in versions]
+        cut = [
+            [Case(case.given, part(case.expected), part(case.got)) for case in v] for v in versions
+        ]
         if not any(all(case.agrees for case in cases) for cases in cut):
             for hint in itertools.chain(*map(relations, cut)):
                 yield f"{words} the expected ones {hint}"
@@ -96,7 +98,7 @@ def _closest(versions: list[list[Case]]) -> list[Case]:
 
 def _case(steps: bool, probe: Probe, expected: Outcome, got: Outcome) -> Case:
     """For an optimizer it is each step that is compared, so that an error does not carry on."""
-    given, pair = unpack(probe), [np.asarray(one.values, float) for one in (expected, got)]
+    given, pair = unpack(probe), [np.asarray(outcome.values, float) for outcome in (expected, got)]
     if steps:
         pair = [np.diff(thetas, axis=0, prepend=given["theta"][None]) for thetas in pair]
     return Case(given, *pair)
@@ -120,7 +122,7 @@ def _places(versions: list[list[Case]], stepwise: bool) -> Iterator[str]:
         yield "the values should add up to 1 along the first axis, and yours do not"
     for name, words, has in SIGNS:
         fits = all(
-            name in one.given and np.shape(one.given[name]) == one.got.shape for one in wrong
+            name in case.given and np.shape(case.given[name]) == case.got.shape for case in wrong
         )
         if fits and all(has(case.given[name], 0)[~case.right].all() for case in wrong):
             yield f"it is wrong only at entries where `{name}` is {words}"

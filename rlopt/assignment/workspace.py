@@ -78,7 +78,11 @@ class Handout:
         """What is marked: the files with tasks, any added to agents/, and the experiments'."""
         added = [f"agents/{path.name}" for path in sorted(self.folder.glob("agents/[!.]*.py"))]
         names = files_of(self.key.tasks) + [x for x in added if x not in self.key.starter]
-        names += [file.format(one) for one in self.key.experiments for file in (FIGURE, RESULTS)]
+        names += [
+            file.format(experiment)
+            for experiment in self.key.experiments
+            for file in (FIGURE, RESULTS)
+        ]
         return self._read([*names, ID_FILE])
 
     def pack(self, work: dict[str, bytes]) -> Packed:

@@ -79,7 +79,8 @@ def train_controls(scene: dict[str, Any]) -> Any:
     def menu(name: str, options: list[Any], label: str) -> Any:
         options = list(dict.fromkeys([*OWN.get(name, []), *options]))
         labels = {
-            str(one).rpartition(":")[2] if ":" in str(one) else str(one): one for one in options
+            str(option).rpartition(":")[2] if ":" in str(option) else str(option): option
+            for option in options
         }
         chosen = scene.get(name, {"batch": 16, "episodes": 640}.get(name, next(iter(labels))))
         return mo.ui.dropdown(labels, str(chosen), label=label, allow_select_none=False)
@@ -111,7 +112,7 @@ def train_controls(scene: dict[str, Any]) -> Any:
 
 def train_panel(controls: Any, button: Any) -> Any:
     menus = "".join(
-        map(str, (one.text for one in [*controls["settings"].values(), controls["seeds"]]))
+        map(str, (menu.text for menu in [*controls["settings"].values(), controls["seeds"]]))
     )
     rows = [
         ["", "× its default rate"],

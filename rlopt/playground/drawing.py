@@ -81,7 +81,7 @@ class Chart:
 
 def span(values: Iterable[Any]) -> tuple[float, float]:
     """A range that holds all that is finite in these, with a margin."""
-    every = np.concatenate([np.ravel(one) for one in values] or [np.empty(0)])
+    every = np.concatenate([np.ravel(array) for array in values] or [np.empty(0)])
     every = every[np.isfinite(every)]
     low, high = (every.min(), every.max()) if len(every) else (0, 1)
     margin = 0.04 * (high - low) or 0.1 * abs(high) or 1

@@ -48,8 +48,8 @@ class Worker:
             with contextlib.suppress(psutil.Error):
                 family = psutil.Process(self.process.pid).children(recursive=True)
                 self.process.kill()
-                for one in family:
-                    one.kill()
+                for child in family:
+                    child.kill()
         self.process.join()
 
 

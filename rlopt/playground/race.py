@@ -49,7 +49,7 @@ def path(landscape: str, start: Any, batch: int | None = None, **settings: Any) 
                 if abs(after).max() > LOST:
                     break
                 held = (np.ravel(getattr(optimizer, name, ())) for name in MOMENTA)
-                momentum = next((one for one in held if len(one) == 2), np.full(2, np.nan))
+                momentum = next((vector for vector in held if len(vector) == 2), np.full(2, np.nan))
                 points.append(after)
                 rows.append([value, *gradient, *momentum])
     except Diverged:

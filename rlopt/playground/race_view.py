@@ -32,10 +32,12 @@ def view(
     chart.inside.append(_contours(landscape))
     logarithmic = place.value == "f"
     heights = {
-        opt: np.log10(np.maximum(one.values, 1e-8)) if logarithmic else one.values
-        for opt, one in paths.items()
+        opt: np.log10(np.maximum(path.values, 1e-8)) if logarithmic else path.values
+        for opt, path in paths.items()
     }
-    low, high = span(one[: 1 if paths[opt].diverged else None] for opt, one in heights.items())
+    low, high = span(
+        series[: 1 if paths[opt].diverged else None] for opt, series in heights.items()
+    )
     curve = Chart(
         CURVE, (0, race.STEPS, low, high), "log₁₀ f" if logarithmic else "return", "step →"
     )
@@ -57,12 +59,12 @@ def view(
         960, 400, f"Paths on {landscape}", legend, chart.svg('class="map"'), curve.svg()
     )
     names = "optimizer", "rule", place.value, "gradient", "momentum", "effective rate"
-    keywords = (", ".join(f"{k}={v!r}" for k, v in one.items()) for one in settings.values())
-    calls = [f"print(path({landscape!r}, {begin}, {batch}, {one}).points)" for one in keywords]
+    keywords = (", ".join(f"{k}={v!r}" for k, v in own.items()) for own in settings.values())
+    calls = [f"print(path({landscape!r}, {begin}, {batch}, {text}).points)" for text in keywords]
     return {
         "html": picture + note,
         "below": table(names, rows) + repeat(["from rlopt.playground.race import path", *calls]),
-        "steps": [column for one in paths.values() for column in _columns(one)],
+        "steps": [column for path in paths.values() for column in _columns(path)],
         "window": list(place.window),
         "start": start,
     }
@@ -117,5 +119,7 @@ SIGNS |= {"grad": "g", "eps": "ε", "_hat": "\u0302", "sqrt": "√", "^2": "²",
 def _columns(path: race.Path) -> list[list[str]]:
     """The table's four numbers, as text, at each step."""
     pairs = path.gradients, path.momenta, path.rates
-    texts = [[f"{x:.3g}\n{y:.3g}".replace("nan", "–") for x, y in one.tolist()] for one in pairs]
+    texts = [
+        [f"{x:.3g}\n{y:.3g}".replace("nan", "–") for x, y in array.tolist()] for array in pairs
+    ]
     return [[f"{value:.3g}" for value in path.values.tolist()], *texts]

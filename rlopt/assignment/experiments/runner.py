@@ -77,8 +77,8 @@ def _study(handout: Handout, name: str) -> tuple[Any, list[str], dict[str, Any]]
     if experiment.sketch:
         experiment.sketch(axes.pop(0), seeds[0])
     lines = []
-    for panel, own, one in zip(experiment.panels, curves, axes):
-        _draw(one, experiment, panel, own)
+    for panel, own, subplot in zip(experiment.panels, curves, axes):
+        _draw(subplot, experiment, panel, own)
         lines += ["", f"{panel.title}: {panel.ylabel}, {panel.score}"]
         lines += [
             f"  {label:<19}{scores(panel, own[label]).text('.4g' if not panel.log else '.3g')}"
@@ -119,12 +119,14 @@ def _trainer(handout: Handout) -> tuple[Any, list[str], dict[str, Any]]:
     with np.errstate(all="ignore"):
         rows = importlib.import_module("agents.trainer").train(0)
     figure, axes = _figure(len(TRAINER_CURVES), width=3)
-    for one, title, yours, healthy in zip(axes, TRAINER_CURVES, rows.T, np.transpose(own.healthy)):
-        one.plot(healthy, color=GREY, linewidth=4, alpha=0.5, label="healthy")
-        one.plot(yours, color=OTHER_COLOURS[0], label="yours")
-        one.set_ylim(bottom=0)
-        one.locator_params("x", integer=True)
-        style(one, "update", title=title)
+    for subplot, title, yours, healthy in zip(
+        axes, TRAINER_CURVES, rows.T, np.transpose(own.healthy)
+    ):
+        subplot.plot(healthy, color=GREY, linewidth=4, alpha=0.5, label="healthy")
+        subplot.plot(yours, color=OTHER_COLOURS[0], label="yours")
+        subplot.set_ylim(bottom=0)
+        subplot.locator_params("x", integer=True)
+        style(subplot, "update", title=title)
     axes[0].legend(frameon=False)
     return figure, ["Once the bug is gone, your curves lie on the healthy ones."], {}
 

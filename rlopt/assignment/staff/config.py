@@ -33,9 +33,11 @@ def names(value: Any) -> list[str]:
 
 
 def lists_of_names(value: Any) -> list[list[str]]:
-    if not isinstance(value, list) or not all(isinstance(one, str | list) and one for one in value):
+    if not isinstance(value, list) or not all(
+        isinstance(week, str | list) and week for week in value
+    ):
         raise ValueError('a list of tasks for each week, such as [["returns"], ["adam", "ema"]]')
-    return [names(one) for one in value]
+    return [names(week) for week in value]
 
 
 def table_of(kind: type, needed: str) -> Any:

@@ -51,12 +51,16 @@ def students_in(
     if {"agents", "rlopt"} & tops.keys():
         raise UserError(f"{place} is one submission: name the folder that holds it")
     readings = {name: _readings(name, folder) for name, (folder, _) in tops.items()}
-    sure = [one[0] for one in readings.values() if len(one) == 1 and one[0].get("upload")]
+    sure = [
+        options[0]
+        for options in readings.values()
+        if len(options) == 1 and options[0].get("upload")
+    ]
     students: dict[tuple[str, str], Student] = {}
     strays = []
     for name, (folder, entries) in tops.items():
         if readings[name]:
-            read = min(readings[name], key=lambda one: _oddness(one, known_ids, sure))
+            read = min(readings[name], key=lambda reading: _oddness(reading, known_ids, sure))
             whose = (read["name"], read["id"])
             student = students.setdefault(whose, Student(*whose))
             upload = int(read.get("upload") or 0)
@@ -151,7 +155,7 @@ def _oddness(
 ) -> tuple[bool, bool, float]:
     """How unlike the gradebook's ids, and the rest of the download's, this reading's are."""
     gaps = [
-        abs(len(read[part]) - statistics.median(len(one[part]) for one in sure[:50]))
+        abs(len(read[part]) - statistics.median(len(other[part]) for other in sure[:50]))
         for part in ("id", "upload")
         if sure and read.get("upload")
     ]
@@ -161,7 +165,9 @@ def _oddness(
 def _moved(
     entries: Iterable[Entry], to: PurePosixPath, folder: bool, upload: int
 ) -> Iterator[Entry]:
-    return (one._replace(path=to / one.path if folder else to, upload=upload) for one in entries)
+    return (
+        entry._replace(path=to / entry.path if folder else to, upload=upload) for entry in entries
+    )
 
 
 def _stem(name: str, folder: bool) -> str:

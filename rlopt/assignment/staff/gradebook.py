@@ -44,7 +44,7 @@ class Table:
         raise UserError(f"{path} is not {needed}")
 
     def column(self, title: str) -> int | None:
-        titles = [plain_id(one) for one in self.header]
+        titles = [plain_id(heading) for heading in self.header]
         return titles.index(plain_id(title)) if plain_id(title) in titles else None
 
     def number(self, text: str, what: str) -> float:
@@ -96,7 +96,7 @@ class Gradebook:
             "a gradebook from Canvas, with the columns Student and ID, or a grading worksheet from "
             "Moodle, with the column Identifier",
         )
-        self.canvas = _is_canvas([one.casefold() for one in table.header])
+        self.canvas = _is_canvas([heading.casefold() for heading in table.header])
         self.people: list[Person] = []
         self.column, maximum = (self._canvas if self.canvas else self._moodle)(column, title)
         self.maximum = table.number(maximum, f"the maximum of {table.header[self.column]}")
@@ -116,7 +116,9 @@ class Gradebook:
 
     def _canvas(self, wanted: str | None, title: str) -> tuple[int, str]:
         table = self.table
-        offered = {n: m for n, one in enumerate(table.header) if (m := ASSIGNMENT.fullmatch(one))}
+        offered = {
+            n: m for n, heading in enumerate(table.header) if (m := ASSIGNMENT.fullmatch(heading))
+        }
         named = [
             n
             for n, m in offered.items()
@@ -152,8 +154,8 @@ class Gradebook:
         values = [{at(table.rows[n], k) for n in rows} for k in range(len(table.header))]
         constant = [
             k
-            for k, one in enumerate(values)
-            if len(one) == 1 and re.fullmatch(r"\d[\d.,]*", min(one))
+            for k, texts in enumerate(values)
+            if len(texts) == 1 and re.fullmatch(r"\d[\d.,]*", min(texts))
         ]
         column = table.column(wanted or "grade")
         if column is None and constant and not wanted:
@@ -177,7 +179,11 @@ class Gradebook:
         )
         if not student.id:
             return known if len(known) == 1 else []
-        group = [one for one in known if student.name in one.details and student.name != one.name]
+        group = [
+            person
+            for person in known
+            if student.name in person.details and student.name != person.name
+        ]
         return group if group and not self.canvas else self._by_id.get(student.id, [])
 
     def owners(self, student_id: str) -> list[Person]:
@@ -218,7 +224,7 @@ def written_marks(path: Path, students: list[Student], maximum: float) -> dict[s
     def key(*texts: str) -> tuple[str, ...]:
         return tuple(text.strip().lstrip("'0") for text in texts)  # what a spreadsheet drops
 
-    labels, marks = {key(one.name, one.id): one.label for one in students}, {}
+    labels, marks = {key(student.name, student.id): student.label for student in students}, {}
     by_id = {id: label for (_, id), label in labels.items() if id}
     for row in table.rows:
         name, number, text = (at(row, table.column(x)) for x in ("submission", "id", "written"))

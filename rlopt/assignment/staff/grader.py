@@ -62,7 +62,7 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
 
     with contextlib.ExitStack() as stack:
         students, strays = students_in(
-            place, {one.id for one in book.people} if book else set(), stack
+            place, {person.id for person in book.people} if book else set(), stack
         )
         if book and not any(map(book.find, students)):
             raise UserError(f"nobody in {place} is in {sheet}: are they from the same assignment?")
@@ -117,7 +117,7 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
 def _mark_all(
     key: Key, students: list[Student], names: list[str], folder: Path, jobs: int | None
 ) -> list[Row]:
-    def one(pair: tuple[Student, str]) -> Row:
+    def mark_student(pair: tuple[Student, str]) -> Row:
         marked, submission = assess(key, pair[0].entries())
         return Row(pair[0], marked, paper(key, submission, folder / pair[1]))
 
@@ -127,7 +127,7 @@ def _mark_all(
         ThreadPool(jobs or cpu_count()) as pool,  # each thread mostly waits for its child process
         progress_bar(len(students), 0, "submission", quiet=False) as bar,
     ):
-        for row in pool.imap(one, zip(students, names)):
+        for row in pool.imap(mark_student, zip(students, names)):
             rows.append(row)
             if bar:
                 bar.update()

@@ -64,7 +64,9 @@ def make_sheet(name: str, hidden: bool) -> Sheet:
     for mistake, version in listed() if listed else optimizer_mistakes.mistakes(name):
         if (entry := (mistake, record(task.block, version, probes))) not in mistakes:
             mistakes.append(entry)
-    stand_ins = [*map(list, zip(*(_states(real, one) for one in probes)))] if task.builds_on else []
+    stand_ins = (
+        [*map(list, zip(*(_states(real, inputs) for inputs in probes)))] if task.builds_on else []
+    )
     return Sheet(probes, len(shown), right, mistakes, stand_ins, *_varied(name, real))
 
 
@@ -85,10 +87,10 @@ def _variations(block: str, real: Any, probes: list[Probe]) -> tuple[Any, Any]:
     return list(nudges(block, real, probes)), list(misreadings(block, real, probes))
 
 
-def _states(real: Any, one: Probe) -> list[Probe]:
+def _states(real: Any, inputs: Probe) -> list[Probe]:
     """What a right `Momentum.step` may store: its step, that over lr, or the theta before it."""
-    given = unpack(one)
-    thetas = np.array([given["theta"], *attempt("Momentum.step", real, one).values])
+    given = unpack(inputs)
+    thetas = np.array([given["theta"], *attempt("Momentum.step", real, inputs).values])
     deltas = np.diff(thetas, axis=0)
     kept = deltas, deltas / given["lr"], thetas[:-1]
     return [probe(state=np.stack([thetas[1:], stored], axis=1)) for stored in kept]

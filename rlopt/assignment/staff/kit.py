@@ -34,7 +34,7 @@ def write_kit(course: Course, folder: Path) -> dict[Path, Course]:
     weeks = [] if course.week else range(1, len(course.weeks) + 1)
     kits = {folder / f"week{n}": replace(course, week=n) for n in weeks} or {folder: course}
     files = {folder / name: content for name, content in course.files().items()}
-    files |= {place / name: x for place, one in kits.items() for name, x in kit_files(one).items()}
+    files |= {place / name: x for place, kit in kits.items() for name, x in kit_files(kit).items()}
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)

@@ -86,8 +86,8 @@ def own_task(name: str, table: dict[str, Any]) -> OwnTask:
     task = Task(title, f"agents/task_{name}.py", block, table.get("points", 10))
     shown, hidden = (
         [
-            _probe(f"{where}, {key} {n}", block, function, one)
-            for n, one in enumerate(table.get(key, []), 1)
+            _probe(f"{where}, {key} {n}", block, function, arguments)
+            for n, arguments in enumerate(table.get(key, []), 1)
         ]
         for key in ("inputs", "hidden")
     )

@@ -18,25 +18,32 @@ class Pile:
 
     def take(self, test: Callable[[Found], object]) -> list[Found]:
         """The files that pass the test, the latest first."""
-        tested = [(one, test(one)) for one in self.left]
-        self.left = [one for one, taken in tested if not taken]
-        return [one for one, taken in tested if taken]
+        tested = [(found, test(found)) for found in self.left]
+        self.left = [found for found, taken in tested if not taken]
+        return [found for found, taken in tested if taken]
 
 
-def bare_name(one: Found) -> str:
+def bare_name(found: Found) -> str:
     """A file's name without what an LMS, a browser or an editor adds."""
-    return COPY.sub("", ADDED.sub("", one.path.name))
+    return COPY.sub("", ADDED.sub("", found.path.name))
 
 
-def plain_name(one: Found) -> str:
-    return bare_name(one).lower()
+def plain_name(found: Found) -> str:
+    return bare_name(found).lower()
 
 
 def copy_number(path: PurePosixPath) -> list[int]:
     return [int("".join(number)[:20]) for part in path.parts for number in COPY.findall(part)]
 
 
-def _recency(one: Found) -> tuple[Any, ...]:
+def _recency(found: Found) -> tuple[Any, ...]:
     """Larger for a later attempt, and then for a file outside a zip."""
-    natural = [part.zfill(12) for part in re.split(r"(\d+)", str(one.path))]
-    return one.upload, copy_number(one.path), -one.depth, one.time, -len(one.path.parts), natural
+    natural = [part.zfill(12) for part in re.split(r"(\d+)", str(found.path))]
+    return (
+        found.upload,
+        copy_number(found.path),
+        -found.depth,
+        found.time,
+        -len(found.path.parts),
+        natural,
+    )

@@ -29,7 +29,7 @@ def probe(**arguments: Any) -> Probe:
 
 
 def record(block: str, version: Any, probes: list[Probe]) -> list[Outcome]:
-    outcomes = [attempt(block, version, one) for one in probes]
+    outcomes = [attempt(block, version, inputs) for inputs in probes]
     return [Outcome(_rounded(outcome.values), outcome.raised) for outcome in outcomes]
 
 
@@ -145,7 +145,7 @@ class Draw:
             self.numbers(2) + [800, -800],
             self.numbers(2, 3) + [1000, 0, -1000],
         ]
-        return [probe(logits=one) for one in logits]
+        return [probe(logits=array) for array in logits]
 
     def score(self) -> list[Probe]:
         probes = []
@@ -167,7 +167,7 @@ class Draw:
     def baseline(self) -> list[Probe]:
         ties = self.numbers(2, 2).repeat(2, axis=1)  # another episode may have the same return
         returns = [self.padded(4, 2), self.padded(3, 3), self.padded(1, 4), ties]
-        return [probe(returns=one) for one in [*returns, self.padded(5, 16, np.float32)]]
+        return [probe(returns=array) for array in [*returns, self.padded(5, 16, np.float32)]]
 
     def estimate(self) -> list[Probe]:
         probes = []

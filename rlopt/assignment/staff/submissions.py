@@ -28,9 +28,11 @@ class Submission:
         self.notes = reader.notes
         self.given: set[str] = set()  # tasks that the student's handout had solved
         pile = Pile(reader.found)
-        receipts = pile.take(lambda one: one.path.name == RECEIPT)
-        packages = {one.path.parent for one in pile.all if one.path.match("rlopt/__init__.py")}
-        pile.take(lambda one: _not_the_students(one, packages))
+        receipts = pile.take(lambda found: found.path.name == RECEIPT)
+        packages = {
+            found.path.parent for found in pile.all if found.path.match("rlopt/__init__.py")
+        }
+        pile.take(lambda found: _not_the_students(found, packages))
 
         tasks = {name: task for name, task in key.tasks.items() if name != "seeds"}
         chosen = self._choose_code(pile, key, tasks)
@@ -42,53 +44,55 @@ class Submission:
         self.text = writing.take_text(pile, key)
         self.documents = writing.take_documents(pile, self.text)
         del self.notes[MAX_NOTES:]
-        if names := sorted(str(one.path) for one in pile.left):
+        if names := sorted(str(found.path) for found in pile.left):
             more = f", and {len(names) - MAX_NOTES} more" * (len(names) > MAX_NOTES)
             self.notes.append(f"not marked: {', '.join(names[:MAX_NOTES])}{more}")
 
     def _choose_code(self, pile: Pile, key: Key, tasks: dict[str, Task]) -> dict[str, Found]:
-        code = [one for one in pile.left if one.path.suffix.lower() in (".py", ".txt")]
+        code = [found for found in pile.left if found.path.suffix.lower() in (".py", ".txt")]
         copies = {
             file: _copies(file, [task for task in tasks.values() if task.file == file], code)
             for file in files_of(tasks)
         }
-        attempts = {_archive(one) for own in copies.values() for one in own if own[one]}
+        attempts = {_archive(found) for own in copies.values() for found in own if own[found]}
         chosen = {file: self._best(file, own, attempts) for file, own in copies.items() if own}
 
-        homes = {one.path.parent for file, one in chosen.items() if file.startswith("agents/")}
+        homes = {found.path.parent for file, found in chosen.items() if file.startswith("agents/")}
         ours = {PurePosixPath(file).name for file in (*key.starter, TRAINER)}
-        beside = [one for one in code if one.path.parent in homes or one.path.match("agents/*")]
-        modules = [one for one in beside if plain_name(one) not in ours]
-        for one in reversed(modules):
-            if bare_name(one).endswith(".py"):
-                self.files[f"agents/{bare_name(one)}"] = one.content
-        self.files |= {file: one.content for file, one in chosen.items()}
+        beside = [
+            found for found in code if found.path.parent in homes or found.path.match("agents/*")
+        ]
+        modules = [found for found in beside if plain_name(found) not in ours]
+        for found in reversed(modules):
+            if bare_name(found).endswith(".py"):
+                self.files[f"agents/{bare_name(found)}"] = found.content
+        self.files |= {file: found.content for file, found in chosen.items()}
 
         words = set(re.findall(rb"\w+", b" ".join(self.files.values())))
-        used = {one for one in modules if bare_name(one)[:-3].encode() in words}
-        used |= {one for own in copies.values() for one in own}
-        pile.take(lambda one: one in used or plain_name(one) in ours)
+        used = {found for found in modules if bare_name(found)[:-3].encode() in words}
+        used |= {found for own in copies.values() for found in own}
+        pile.take(lambda found: found in used or plain_name(found) in ours)
         return chosen
 
     def _best(self, file: str, copies: dict[Found, bool], attempts: set[str]) -> Found:
         """A copy that was worked on, or that a whole attempt left as it was; then the latest."""
         proper = PurePosixPath(file)
-        without = attempts - {"", *(_archive(one) for one in copies if copies[one])}
+        without = attempts - {"", *(_archive(found) for found in copies if copies[found])}
 
-        def standing(one: Found) -> tuple[Any, ...]:
+        def standing(found: Found) -> tuple[Any, ...]:
             return (
-                copies[one] or _archive(one) in without,
-                proper.stem in one.path.name.lower(),
-                one.upload,
-                plain_name(one) == proper.name,
-                copy_number(one.path),
-                one.path.parent.name.lower() == proper.parent.name,
+                copies[found] or _archive(found) in without,
+                proper.stem in found.path.name.lower(),
+                found.upload,
+                plain_name(found) == proper.name,
+                copy_number(found.path),
+                found.path.parent.name.lower() == proper.parent.name,
             )
 
         best, *others = sorted(copies, key=standing, reverse=True)
         if plain_name(best) != proper.name:
             self.notes.append(f"{best.path} was marked as {file}")
-        if rivals := [one for one in others if copies[one] and _words(one) != _words(best)]:
+        if rivals := [found for found in others if copies[found] and _words(found) != _words(best)]:
             self.notes.append(f"{best.path} was marked, but {rivals[0].path} differs from it")
         return best
 
@@ -111,18 +115,20 @@ class Submission:
 
     def _note_cells(self, pile: Pile, tasks: Iterable[Task]) -> None:
         undone = [task for task in tasks if not _worked_on(self.files.get(task.file, b""), task)]
-        for one in (one for one in pile.left if one.path.suffix.lower() == ".ipynb"):
-            defined = (t for t in undone if re.search(rb'"(def|class) %s\b' % _top(t), one.content))
+        for found in (found for found in pile.left if found.path.suffix.lower() == ".ipynb"):
+            defined = (
+                t for t in undone if re.search(rb'"(def|class) %s\b' % _top(t), found.content)
+            )
             if task := next(defined, None):
                 reason = "since only %%writefile cells count"
-                self.notes.append(f"not marked: {task.block} in {one.path}, {reason}")
+                self.notes.append(f"not marked: {task.block} in {found.path}, {reason}")
 
 
-def _not_the_students(one: Found, packages: set[PurePosixPath]) -> bool:
+def _not_the_students(found: Found, packages: set[PurePosixPath]) -> bool:
     """What a whole handout holds besides the work: rlopt itself, the text, and training runs."""
-    in_rlopt = packages & {*one.path.parents} and not plain_name(one).startswith("optimizers")
-    generated = "runs" in one.path.parts[:-1] and one.path.suffix != ".py"
-    return bool(in_rlopt or generated or plain_name(one) in HANDED_OUT)
+    in_rlopt = packages & {*found.path.parents} and not plain_name(found).startswith("optimizers")
+    generated = "runs" in found.path.parts[:-1] and found.path.suffix != ".py"
+    return bool(in_rlopt or generated or plain_name(found) in HANDED_OUT)
 
 
 def _copies(file: str, tasks: list[Task], code: list[Found]) -> dict[Found, bool]:
@@ -130,9 +136,9 @@ def _copies(file: str, tasks: list[Task], code: list[Found]) -> dict[Found, bool
     names = b"shortened" if file == TRAINER else b"|".join(map(_top, tasks))  # `train` is common
     defines = re.compile(rb"(?m)^(\xef\xbb\xbf)?(def|class) +(%s)\b" % names).search
     return {
-        one: any(_worked_on(one.content, task) for task in tasks)
-        for one in code
-        if plain_name(one) == PurePosixPath(file).name or defines(one.content)
+        found: any(_worked_on(found.content, task) for task in tasks)
+        for found in code
+        if plain_name(found) == PurePosixPath(file).name or defines(found.content)
     }
 
 
@@ -151,9 +157,9 @@ def _body(code: bytes, task: Task) -> bytes:
     return b"\n".join(lines[block_lines(lines, task.block)])
 
 
-def _archive(one: Found) -> str:
+def _archive(found: Found) -> str:
     """The innermost one around a file, if there is any."""
-    return next((str(path) for path in one.path.parents if is_archive(path.name)), "")
+    return next((str(path) for path in found.path.parents if is_archive(path.name)), "")
 
 
 def _listed(receipt: Found) -> list[str]:
@@ -163,6 +169,6 @@ def _listed(receipt: Found) -> list[str]:
     return []
 
 
-def _words(one: Found) -> list[bytes]:
+def _words(found: Found) -> list[bytes]:
     """What is left of a file whichever editor saved it."""
-    return one.content.removeprefix(b"\xef\xbb\xbf").split()
+    return found.content.removeprefix(b"\xef\xbb\xbf").split()

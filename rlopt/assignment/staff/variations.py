@@ -78,7 +78,7 @@ def misreadings(block: str, real: Any, probes: list[Probe]) -> Iterator[tuple[st
             varied = [probes[i] | probe(**way(given)) for i, given in chosen.items()]
             outcomes = record(block, real, varied)
             numbers = [np.asarray(outcome.values, float) for outcome in outcomes]
-            finite = sum(np.isfinite(one).all() for one in numbers)
+            finite = sum(np.isfinite(array).all() for array in numbers)
             if 2 * finite > len(numbers) and outcomes not in seen:  # NaN alone would prove nothing
                 seen.append(outcomes)
                 yield words, list(zip(chosen, outcomes))

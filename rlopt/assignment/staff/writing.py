@@ -16,10 +16,10 @@ PAGES = ".html", ".htm"  # as an LMS saves typed text
 
 def take_records(pile: Pile, key: Key) -> dict[str, bytes]:
     """The student's id and what the experiments wrote, under their names in the handout."""
-    ids = pile.take(lambda one: plain_name(one) == ID_FILE)
+    ids = pile.take(lambda found: plain_name(found) == ID_FILE)
     records = {ID_FILE: ids[0].content} if ids else {}
     for file in (form.format(name) for name in key.experiments for form in (RESULTS, FIGURE)):
-        copies = pile.take(lambda one: one.path.match(file.removeprefix("figures/")))  # noqa: B023
+        copies = pile.take(lambda found: found.path.match(file.removeprefix("figures/")))  # noqa: B023
         records |= {file: copies[0].content} if copies else {}
     return records
 
@@ -27,11 +27,11 @@ def take_records(pile: Pile, key: Key) -> dict[str, bytes]:
 def take_text(pile: Pile, key: Key) -> str:
     """The latest version of each text that says anything."""
     texts: dict[str, str] = {}
-    for one in pile.take(lambda one: _is(one, *answers.TEXTS, *PAGES)):
-        text = one.content.decode("utf-8-sig", "replace")
-        text = _without_tags(text) if _is(one, *PAGES) else text
+    for found in pile.take(lambda found: _is(found, *answers.TEXTS, *PAGES)):
+        text = found.content.decode("utf-8-sig", "replace")
+        text = _without_tags(text) if _is(found, *PAGES) else text
         if any(answers.sections(text, key.questions).values()):
-            texts.setdefault(plain_name(one), text)
+            texts.setdefault(plain_name(found), text)
     # The answers come last, so that no other text runs on under their last heading.
     return "\n\n".join(texts[name] for name in sorted(texts, key=lambda name: "answers" in name))
 
@@ -39,22 +39,24 @@ def take_text(pile: Pile, key: Key) -> str:
 def take_documents(pile: Pile, text: str) -> dict[str, bytes]:
     """Pictures and the like, by the link that the text has to them or else by their name."""
     kinds = answers.PICTURES + answers.DOCUMENTS
-    shown = [one for one in pile.all if _is(one, *kinds)]
+    shown = [found for found in pile.all if _is(found, *kinds)]
     documents = {}
     for link in answers.links(text):
         ends = (f"/{end}".lower() for end in (linked_name(link), PurePosixPath(link).name))
-        if fits := [one for end in ends for one in shown if f"/{one.path}".lower().endswith(end)]:
+        if fits := [
+            found for end in ends for found in shown if f"/{found.path}".lower().endswith(end)
+        ]:
             documents[link] = fits[0].content
     linked = set(documents.values())
-    for one in pile.take(lambda one: _is(one, *kinds)):
-        if one.content not in linked and not (text and plain_name(one) == "assignment.ipynb"):
-            below = re.search(r"(?:^|/)(figures/.*)", str(one.path))
-            documents.setdefault(below[1] if below else one.path.name, one.content)
+    for found in pile.take(lambda found: _is(found, *kinds)):
+        if found.content not in linked and not (text and plain_name(found) == "assignment.ipynb"):
+            below = re.search(r"(?:^|/)(figures/.*)", str(found.path))
+            documents.setdefault(below[1] if below else found.path.name, found.content)
     return documents
 
 
-def _is(one: Found, *endings: str) -> bool:
-    return one.path.name.lower().endswith(endings)
+def _is(found: Found, *endings: str) -> bool:
+    return found.path.name.lower().endswith(endings)
 
 
 def _without_tags(page: str) -> str:

@@ -34,7 +34,7 @@ register_model(Draws)(NumPyRandomGeneratorTypeModel)
 def addresses(rng: np.random.Generator) -> tuple[int, ...]:
     """They hold for as long as the generator lives."""
     pointers = (getattr(rng.bit_generator.ctypes, name) for name in POINTERS)
-    return tuple(ctypes.cast(one, ctypes.c_void_p).value or 0 for one in pointers)
+    return tuple(ctypes.cast(pointer, ctypes.c_void_p).value or 0 for pointer in pointers)
 
 
 @intrinsic
@@ -59,7 +59,9 @@ def _integers(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: 
             0, low, size, endpoint
         )
 
-    def one(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: Any = False) -> Any:
+    def single(
+        rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: Any = False
+    ) -> Any:
         span = int(high) - int(low) - (0 if endpoint else 1)
         if not 0 <= span < 2**32 - 1:
             raise ValueError("rng.integers needs low < high, less than 2**32 apart")
@@ -72,7 +74,7 @@ def _integers(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: 
             drawn.flat[k] = rng.integers(low, high, None, endpoint)
         return drawn
 
-    return one if is_absent(size) else many
+    return single if is_absent(size) else many
 
 
 @overload_method(Draws, "choice", jit_options=INLINE | {"boundscheck": True}, strict=False)
@@ -141,7 +143,7 @@ def poisson_quantile(share: float, mean: float) -> int:
 
 @overload_method(Draws, "poisson", jit_options=INLINE, strict=False)
 def _poisson(rng: Any, lam: Any = 1.0, size: Any = None) -> Any:
-    def one(rng: Any, lam: Any = 1.0, size: Any = None) -> Any:
+    def single(rng: Any, lam: Any = 1.0, size: Any = None) -> Any:
         if not 0 <= lam < 9e18:
             raise ValueError("rng.poisson needs a mean of 0 or more")
         if lam < FEW:
@@ -154,7 +156,7 @@ def _poisson(rng: Any, lam: Any = 1.0, size: Any = None) -> Any:
             drawn.flat[k] = rng.poisson(lam)
         return drawn
 
-    return one if is_absent(size) else many
+    return single if is_absent(size) else many
 
 
 class Twin(np.random.Generator):

@@ -24,7 +24,7 @@ def _all_floats(typing: Any, numbers: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         each = zip(cgutils.unpack_tuple(builder, values[0]), signature.args[0])
-        casts = [context.cast(builder, *one, types.float64) for one in each]
+        casts = [context.cast(builder, *typed, types.float64) for typed in each]
         return context.make_tuple(builder, kind, casts)
 
     return kind(numbers), emit
@@ -89,7 +89,7 @@ def _joined(a: Any, b: Any) -> Any:
 @overload(operator.getitem, jit_options=INLINE, strict=False)
 def _from_mixed_numbers(values: Any, index: Any) -> Any:
     """(1, 2.5, 4)[action]"""
-    is_mixed = type(values) is types.Tuple and all(isinstance(one, NUMBERS) for one in values)
+    is_mixed = type(values) is types.Tuple and all(isinstance(kind, NUMBERS) for kind in values)
     if is_mixed and type(index) is types.Integer:
         return lambda values, index: floats(values)[index]
     return None
@@ -122,14 +122,14 @@ def is_sequence(values: Any) -> bool:
 
 
 def _take_sequences(function: Any) -> None:
-    def one(a: Any) -> Any:
+    def unary(a: Any) -> Any:
         return (lambda a: function(as_array(a))) if is_sequence(a) else None
 
-    def two(a: Any, b: Any) -> Any:
+    def binary(a: Any, b: Any) -> Any:
         applies = is_sequence(a) or is_sequence(b)
         return (lambda a, b: function(as_array(a), as_array(b))) if applies else None
 
-    overload(function, jit_options=INLINE, strict=False)(two if function is np.dot else one)
+    overload(function, jit_options=INLINE, strict=False)(binary if function is np.dot else unary)
 
 
 for _name in OF_SEQUENCES.split():

@@ -34,8 +34,8 @@ lower_constant(FrozenType)(lambda context, builder, kind, items: context.get_dum
 
 @register_jitable(**INLINE)
 def position(keys: Any, key: Any) -> int:
-    for at, one in enumerate(keys):
-        if one == key:
+    for at, candidate in enumerate(keys):
+        if candidate == key:
             return at
     raise KeyError("a key is not in its dict")
 

@@ -54,7 +54,7 @@ def own_physics(simulator: Simulator, translation: Translation) -> Physics:
     members = translation.objects[0][1]
     if odd := [name for name in METHODS if (members[name] or [""])[0] != "method"]:
         raise NotCompiled(f"{type(simulator).__name__}.{odd[0]} is not an ordinary method")
-    sizes = [(type(one), one.shape, one.dtype) for one in (seen, actions)]
+    sizes = [(type(space), space.shape, space.dtype) for space in (seen, actions)]
     name = repr((translation.digest, S, sizes))
     if name not in _functions:
         _functions[name] = _lane_by_lane(_register(translation), S, seen, actions)
@@ -73,7 +73,11 @@ def own_physics(simulator: Simulator, translation: Translation) -> Physics:
 
 def where_it_failed(error: Exception, translation: Translation) -> str:
     """Numba's account names the innermost place first."""
-    codes = [one.__code__ for one in translation.copies if one.__code__.co_filename != _OURS]
+    codes = [
+        function.__code__
+        for function in translation.copies
+        if function.__code__.co_filename != _OURS
+    ]
     for file, line in re.findall(r'File "(.*?)", line (\d+)', str(error)):
         for code in codes:
             if Path(code.co_filename).name == Path(file).name and int(line) >= code.co_firstlineno:
@@ -86,7 +90,7 @@ _OURS = Simulator.observe.__code__.co_filename
 
 def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tuple[Any, Any]:
     D, K = math.prod(observations.shape), math.prod(actions.shape)
-    numbered, is_one = (isinstance(one, spaces.Discrete) for one in (observations, actions))
+    numbered, is_one = (isinstance(space, spaces.Discrete) for space in (observations, actions))
     as_seen, as_action, whole = (
         observations.dtype.type,
         actions.dtype.type,
@@ -170,10 +174,10 @@ def _register(translation: Translation) -> Any:
         copy.__qualname__ += f"_{translation.digest}"
         register_jitable(**AS_PYTHON)(copy)
     data = numba.typeof(tuple(translation.data))
-    kinds = [type(type(one).__name__, (types.Type,), {}) for one, _ in translation.objects]
+    kinds = [type(type(owner).__name__, (types.Type,), {}) for owner, _ in translation.objects]
     casts = [_cast(kind(f"{kind.__name__}{id(kind)}")) for kind in kinds]
     for kind, (_, members) in zip(kinds, translation.objects):
-        register_model(kind)(lambda manager, one: _Alias(manager, one, data))
+        register_model(kind)(lambda manager, numba_type: _Alias(manager, numba_type, data))
         for name, (role, value) in ((k, v) for k, v in members.items() if v):
             code = _member(role, casts[value] if role == "object" else value, _cast(data))
             declare = overload_method if role in ("method", "function") else overload_attribute
@@ -188,8 +192,8 @@ class _Alias(models.ProxyModel):
 
 
 def _cast(to: Any) -> Any:
-    def cast(typing: Any, one: Any) -> Any:
-        return to(one), lambda context, builder, signature, values: values[0]
+    def cast(typing: Any, source: Any) -> Any:
+        return to(source), lambda context, builder, signature, values: values[0]
 
     return intrinsic(cast)
 

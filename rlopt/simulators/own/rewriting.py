@@ -37,7 +37,7 @@ def _versions(source: str) -> dict[Any, CodeType]:
     versions: dict[Any, CodeType] = {}
     with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError, ValueError):
         statements = ast.parse(source).body
-        for body in *([one] for one in statements), statements:
+        for body in *([statement] for statement in statements), statements:
             old = ast.Module(body, [])
             new = ast.fix_missing_locations(_Plainer().visit(copy.deepcopy(old)))
             versions.update(zip(map(_text, _functions(old)), _functions(new), strict=True))
@@ -77,10 +77,10 @@ class _Plainer(ast.NodeTransformer):
         if type(node.ctx) is not ast.Load or ast.Starred not in map(type, node.elts):
             return node
         parts: list[ast.expr] = [
-            ast.Call(ast.Name("tuple", ast.Load()), [one.value], [])
-            if isinstance(one, ast.Starred)
-            else ast.Tuple([one], ast.Load())
-            for one in node.elts
+            ast.Call(ast.Name("tuple", ast.Load()), [element.value], [])
+            if isinstance(element, ast.Starred)
+            else ast.Tuple([element], ast.Load())
+            for element in node.elts
         ]
         whole = functools.reduce(lambda left, right: ast.BinOp(left, ast.Add(), right), parts)
         return ast.copy_location(whole, node)
@@ -100,7 +100,7 @@ class _Plainer(ast.NodeTransformer):
         """`a, *rest, z = x` becomes `a, rest, z = x[0], x[1:-1], x[-1]`."""
         self.generic_visit(node)
         targets = getattr(node.targets[0], "elts", []) if len(node.targets) == 1 else []
-        at = next((k for k, one in enumerate(targets) if isinstance(one, ast.Starred)), None)
+        at = next((k for k, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
         if at is None:
             return node
         after = len(targets) - at - 1
@@ -123,19 +123,19 @@ def _as_dtype(node: ast.expr) -> ast.expr:
 
 def _within(code: CodeType) -> Iterator[CodeType]:
     yield code
-    for one in filter(inspect.iscode, code.co_consts):
-        yield from _within(one)
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from _within(inner)
 
 
 def _functions(tree: ast.Module) -> list[CodeType]:
     module = compile(tree, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-    return [one for one in _within(module) if one.co_name not in COMPREHENSIONS]
+    return [inner for inner in _within(module) if inner.co_name not in COMPREHENSIONS]
 
 
 def _text(code: CodeType) -> Any:
     """What two compilations of one function share, whatever the flags that they were made with."""
     return tuple(
-        (one.co_firstlineno, one.co_code, one.co_names, one.co_varnames, one.co_freevars)
-        + tuple(repr(value) for value in one.co_consts if not inspect.iscode(value))
-        for one in _within(code)
+        (inner.co_firstlineno, inner.co_code, inner.co_names, inner.co_varnames, inner.co_freevars)
+        + tuple(repr(value) for value in inner.co_consts if not inspect.iscode(value))
+        for inner in _within(code)
     )

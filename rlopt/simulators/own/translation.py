@@ -45,14 +45,16 @@ class Translation:
         self.names = set(METHODS)  # any that the code might look up on an object
         self.objects: list[tuple[Any, dict[str, Any]]] = [(simulator, {})]  # with their members
         while waiting := [
-            (one, members, name)
-            for one, members in self.objects
+            (owner, members, name)
+            for owner, members in self.objects
             for name in sorted(self.names - members.keys())
         ]:
-            for one, members, name in waiting:
-                members[name] = self._member(one, name)
+            for owner, members, name in waiting:
+                members[name] = self._member(owner, name)
                 self.walked.append((name, members[name] and members[name][0]))
-        self.walked.append([(type(one), np.ndim(one), np.asarray(one).dtype) for one in self.data])
+        self.walked.append(
+            [(type(value), np.ndim(value), np.asarray(value).dtype) for value in self.data]
+        )
         self.digest = hashlib.sha256(repr(self.walked).encode()).hexdigest()[:16]
 
     def at_method(self, name: str, cause: str) -> str:
@@ -75,9 +77,9 @@ class Translation:
                 self.data.append(_array(value) if isinstance(value, np.ndarray) else _plain(value))
                 return "data", len(self.data) - 1
             if is_record(value) and not callable(value):
-                if not any(value is one for one, _ in self.objects):
+                if not any(value is known for known, _ in self.objects):
                     self.objects.append((value, {}))
-                self.walked.append(at := [value is one for one, _ in self.objects].index(True))
+                self.walked.append(at := [value is known for known, _ in self.objects].index(True))
                 return "object", at
             return "function" if callable(value) else "constant", self._constant(value, [])
         except (AttributeError, Unsupported):
@@ -97,7 +99,7 @@ class Translation:
         scope = vars(builtins) | function.__globals__
         scope |= inspect.getclosurevars(function).nonlocals if cells else {}
         if code is not function.__code__ and (kind := scope.get("__class__")):
-            heirs = [type(one) for one, _ in self.objects if isinstance(one, kind)]
+            heirs = [type(owner) for owner, _ in self.objects if isinstance(owner, kind)]
             scope["super"] = super(kind, *heirs[:1])
         for name in sorted({path[0] for path, _ in paths} & scope.keys()):
             uses = [(path[1:], line) for path, line in paths if path[0] == name]
@@ -168,9 +170,9 @@ def at_line(file: str, line: int, cause: str) -> str:
 @functools.lru_cache(256)
 def _read(code: CodeType) -> tuple[Any, set[str], list[Use]]:
     """A description of the code, the attributes that it names, and its uses of outer variables."""
-    inner = [_read(one) for one in code.co_consts if isinstance(one, CodeType)]
-    names = set().union(*(one[1] for one in inner))
-    paths = [path for one in inner for path in one[2]]
+    inner = [_read(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
+    names = set().union(*(reading[1] for reading in inner))
+    paths = [path for reading in inner for path in reading[2]]
     following = False
     for step in dis.get_instructions(code):
         if step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
@@ -181,9 +183,13 @@ def _read(code: CodeType) -> tuple[Any, set[str], list[Use]]:
             is_free = step.opname == "LOAD_DEREF" and step.argval in code.co_freevars
             if following := is_free or step.opname == "LOAD_GLOBAL":
                 paths.append(((step.argval,), getattr(step.positions, "lineno", 0)))
-    constants = [one for one in code.co_consts if not isinstance(one, CodeType)]
+    constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
     parts = code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames, code.co_freevars
-    return (parts, code.co_argcount, repr(constants), [one[0] for one in inner]), names, paths
+    return (
+        (parts, code.co_argcount, repr(constants), [reading[0] for reading in inner]),
+        names,
+        paths,
+    )
 
 
 def _is_library(function: Any) -> bool:

@@ -199,7 +199,9 @@ class Probe:
             for _ in range(10 * LIVE if episode < 3 else 1):
                 index, action = (allowed := self._allowed(state))[rng.integers(len(allowed))]
                 outcome = self._step(state, action)
-                if not any(p and outcome == one for p, one in self.outcomes.listed(state, index)):
+                if not any(
+                    p and outcome == listed for p, listed in self.outcomes.listed(state, index)
+                ):
                     raise self._strays(state, action)
                 state, _, terminated = outcome
                 if terminated:

@@ -61,7 +61,7 @@ def read(env: Any) -> Outcomes:
     try:
         by_state = _by_key(env.P)
         moves = map(_by_key, by_state.values())
-        lists = [one.get(a, ()) for one in moves for a in range(first, first + A)]
+        lists = [by_action.get(a, ()) for by_action in moves for a in range(first, first + A)]
         chances, successors, rewards, ends = zip(*chain.from_iterable(lists), strict=True)
         states = list(dict.fromkeys(chain(by_state, successors)))
         number = {state: k for k, state in enumerate(states)}
