@@ -21,9 +21,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not handout.student and {"bug", "seeds"} & set(handout.key.tasks):
         raise UserError("first give your student id: python -m rlopt.check --id YOUR_ID")
 
-    from rlopt.assignment.experiments.runner import carry_out
+    from rlopt.assignment.experiments.runner import run_experiment
 
-    print(carry_out(handout, name))
+    print(run_experiment(handout, name))
     return 0
 
 

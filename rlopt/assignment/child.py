@@ -54,7 +54,7 @@ def attempt(block: str, target: Any, probe: Probe) -> Outcome:
     try:
         with np.errstate(all="ignore"):
             if "." in block:
-                result = _drive(target, block.endswith("lookahead"), handed, **given)
+                result = _run_optimizer(target, block.endswith("lookahead"), handed, **given)
             else:
                 result = _numbers(target(*(_argument(block, *item) for item in given.items())))
     except BaseException as error:
@@ -95,7 +95,7 @@ def _argument(block: str, name: str, value: Any) -> Any:
     return value
 
 
-def _drive(
+def _run_optimizer(
     kind: Any, look: bool, handed: list[Any], theta: Any, grads: Any, state: Any = None, **own: Any
 ) -> Any:
     """Return theta after each step, or with `look` the look-ahead point before each.
@@ -188,7 +188,7 @@ def _failure(error: BaseException) -> Outcome:
     return Outcome(raised=raised, error=f"{kind}: {message}{place}")
 
 
-class Sources:
+class SourceImporter:
     """Serves `agents` and `rlopt` from the files that the parent sent, and from nowhere else:
     neither an installed rlopt nor a stale .pyc can answer for the student."""
 
@@ -251,7 +251,7 @@ def near_miss(module: Any, text: str, repair: Any, block: str, probes: Any, righ
     return ""
 
 
-class Capped(io.BytesIO):
+class CappedBuffer(io.BytesIO):
     def write(self, data: Any) -> int:
         super().write(data[: max(0, MAX_PRINTED - self.tell())])
         return len(data)
@@ -260,17 +260,17 @@ class Capped(io.BytesIO):
         """Stay readable, whatever becomes of the text stream on top."""
 
 
-def _listening(action: Callable[..., Outcome], *arguments: Any) -> Outcome:
+def _capture_output(action: Callable[..., Outcome], *arguments: Any) -> Outcome:
     """The action's outcome, with the start of what it printed."""
-    heard = Capped()
-    stream = io.TextIOWrapper(heard, "utf-8", "replace")
+    printed = CappedBuffer()
+    stream = io.TextIOWrapper(printed, "utf-8", "replace")
     with contextlib.redirect_stdout(stream), contextlib.redirect_stderr(stream):
         try:
             outcome = action(*arguments)
         except BaseException as error:
             outcome = _failure(error)
         sys.stdout.flush()
-    return outcome._replace(printed=heard.getvalue().decode(errors="replace"))
+    return outcome._replace(printed=printed.getvalue().decode(errors="replace"))
 
 
 def serve() -> None:
@@ -282,8 +282,8 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it, and not only the present call
     random.seed(0)
     np.random.seed(0)  # noqa: NPY002  (even code that guesses gets the same mark each time)
-    sources, loaded = Sources(), {}
-    sys.meta_path.insert(0, sources)
+    importer, loaded = SourceImporter(), {}
+    sys.meta_path.insert(0, importer)
 
     def preload(statements: list[str]) -> Outcome:
         for statement in statements:
@@ -292,7 +292,7 @@ def serve() -> None:
         return Outcome()
 
     def load(module: str, files: dict[str, str]) -> Outcome:
-        loaded[module] = sources.load(module, files)
+        loaded[module] = importer.load(module, files)
         return Outcome()
 
     def call(module: str, block: str, probe: Probe) -> Outcome:
@@ -303,14 +303,14 @@ def serve() -> None:
 
     def search(module: str, *task: Any) -> Outcome:
         repair = runpy.run_path(str(Path(__file__).with_name("edits.py")))["edited_functions"]
-        text = sources.text(str(loaded[module].__file__))
+        text = importer.text(str(loaded[module].__file__))
         return Outcome(error=near_miss(loaded[module], text, repair, *task))
 
     actions: Any = {action.__name__: action for action in (preload, load, call, search)}
     for seconds, calls in map(json.loads, requests):
         # The parent keeps the time. This ends an endless loop whose parent has been killed.
         faulthandler.dump_traceback_later(seconds + 5, exit=True, file=nowhere)
-        reply = [_listening(actions[name], *arguments) for name, *arguments in calls]
+        reply = [_capture_output(actions[name], *arguments) for name, *arguments in calls]
         replies.write(json.dumps(reply).encode() + b"\n")
         replies.flush()
     os._exit(0)  # without waiting for any thread that the student's code started

@@ -50,15 +50,15 @@ def edited_functions(tree: Any, block: str, scope: dict[str, Any]) -> Iterator[t
     places, names, blocks = list(_places(tree.body)), _names(tree), list(_blocks(tree))
 
     def versions() -> Iterator[str]:
-        singly, twice = [[place] for place in places], list(_twins(places))
-        for kind in _surplus, _slips, _other_names:
-            yield from _tried(singly, kind, names)
-        for kind in _surplus, _slips:
-            yield from _tried(twice, kind, names)
+        singly, twice = [[place] for place in places], list(_similar_pairs(places))
+        for kind in _removals, _substitutions, _other_names:
+            yield from _try_edits(singly, kind, names)
+        for kind in _removals, _substitutions:
+            yield from _try_edits(twice, kind, names)
         for statements in blocks:
             yield from _rearranged(statements)
-        for kind in _targets, _lacking, _lacking_names:
-            yield from _tried(singly, kind, names)
+        for kind in _targets, _additions, _added_names:
+            yield from _try_edits(singly, kind, names)
 
     loops = [node.body for node in ast.walk(tree) if isinstance(node, ast.For | ast.While)]
     (count,) = ast.parse("_turn()").body
@@ -114,7 +114,7 @@ def _is_variable(node: Any) -> bool:
     return isinstance(node, ast.Name) and node.id not in ("self", "np", "math")
 
 
-def _twins(places: list[Any]) -> Iterator[tuple[Any, ...]]:
+def _similar_pairs(places: list[Any]) -> Iterator[tuple[Any, ...]]:
     """Pairs of expressions that differ only in names, where one slip is often made twice."""
     forms: dict[str, list[Any]] = {}
     for slots, key in places:
@@ -124,7 +124,7 @@ def _twins(places: list[Any]) -> Iterator[tuple[Any, ...]]:
     return (pair for alike in forms.values() for pair in itertools.combinations(alike, 2))
 
 
-def _tried(groups: list[Any], kind: Any, names: list[str]) -> Iterator[str]:
+def _try_edits(groups: list[Any], kind: Any, names: list[str]) -> Iterator[str]:
     """Make each edit of this kind at all of a group's places, yield its hint, and undo it."""
     for group in groups:
         nodes = [slots[key] for slots, key in group]
@@ -158,7 +158,7 @@ def _with(node: Any, **fields: Any) -> Any:
     return type(node)(**{name: getattr(node, name, None) for name in node._fields} | fields)
 
 
-def _slips(node: Any, _: list[str]) -> Iterator[Edit]:
+def _substitutions(node: Any, _: list[str]) -> Iterator[Edit]:
     """A wrong operator, bracket, number, function or axis."""
     if isinstance(node, ast.BinOp):
         for new in _regrouped(node):
@@ -263,7 +263,7 @@ def _targets(node: Any, names: list[str]) -> Iterator[Edit]:
         )
 
 
-def _surplus(node: Any, _: list[str]) -> Iterator[Edit]:
+def _removals(node: Any, _: list[str]) -> Iterator[Edit]:
     """Something that the formula does not have."""
     if isinstance(node, ast.BinOp):
         for kept, dropped in (node.left, node.right), (node.right, node.left):
@@ -314,7 +314,7 @@ def _rearranged(statements: list[Any]) -> Iterator[str]:
                 statements[:], statement.body[:] = before, body
 
 
-def _lacking(node: Any, _: list[str]) -> Iterator[Edit]:
+def _additions(node: Any, _: list[str]) -> Iterator[Edit]:
     if isinstance(node, ast.Call) and node.args:
         yield "{} is not what the formula does there", _filled("X ** 2", X=node.args[0])
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow):
@@ -323,7 +323,7 @@ def _lacking(node: Any, _: list[str]) -> Iterator[Edit]:
         yield from ((hint, _filled(template, X=node)) for template, hint in WRAPPINGS.items())
 
 
-def _lacking_names(node: Any, names: list[str]) -> Iterator[Edit]:
+def _added_names(node: Any, names: list[str]) -> Iterator[Edit]:
     if isinstance(node, ast.BinOp | ast.Call | ast.Subscript) or _is_variable(node):
         for (template, hint), name in itertools.product(COMBINATIONS.items(), names):
             yield hint, _filled(template.replace("Y", name), X=node)

@@ -24,7 +24,7 @@ from rlopt.errors import UserError
 MAX_MEGABYTES = 400  # resident, in the child and its own children
 MAX_REPLY = 10_000_000  # bytes
 SECONDS_TO_START = 60  # for Python and libraries, which is not the student's time
-STEADY = {
+REPEATABLE_ENVIRONMENT = {
     "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MPLBACKEND": "Agg"
 }  # fmt: skip
 TICK = 0.02  # seconds between looks at the child
@@ -57,13 +57,15 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=self.folder.name,
-            env=os.environ | STEADY,
+            env=os.environ | REPEATABLE_ENVIRONMENT,
             **identity,
         )
-        self.family = [self.process]  # as last seen, since a search of all processes is slow
+        self.processes = [self.process]  # as last seen, since a search of all processes is slow
         try:
             self.ask([], SECONDS_TO_START)
-            self.family = self._family()  # on Windows, a venv's python.exe starts the real one
+            self.processes = (
+                self._find_processes()
+            )  # on Windows, a venv's python.exe starts the real one
         except Stopped as reason:
             self.close()
             raise UserError(f"cannot start the process that runs the tasks: {reason}") from None
@@ -81,18 +83,18 @@ class Child:
                 self.process.stdin.flush()
                 lines.append(self.process.stdout.readline(MAX_REPLY))
 
-        start, slept, before = time.monotonic(), 0.0, _usage(self.family).computed
+        start, slept, before = time.monotonic(), 0.0, _usage(self.processes).computed
         computed = before
-        self.talking = threading.Thread(target=exchange, daemon=True)
-        self.talking.start()
+        self.exchange_thread = threading.Thread(target=exchange, daemon=True)
+        self.exchange_thread.start()
         looks = 0
         while True:
-            self.talking.join(TICK)
-            if not self.talking.is_alive():
+            self.exchange_thread.join(TICK)
+            if not self.exchange_thread.is_alive():
                 return _outcomes(b"".join(lines), len(calls))
             if (looks := looks + 1) % 10 == 0:
-                self.family = self._family()
-            usage = _usage(self.family)
+                self.processes = self._find_processes()
+            usage = _usage(self.processes)
             slept += TICK * (usage.asleep and usage.computed == computed)
             computed = usage.computed
             if max(computed - before, slept) > seconds or time.monotonic() - start > patience:
@@ -101,18 +103,20 @@ class Child:
                 raise Stopped(f"it used more than {MAX_MEGABYTES} MB of memory")
 
     def close(self) -> None:
-        for process in self._family():
+        for process in self._find_processes():
             with contextlib.suppress(psutil.Error):
                 process.kill()
         self.process.wait()
-        self.talking.join(1)
-        if not self.talking.is_alive():  # or else a process that got away still holds the pipes
+        self.exchange_thread.join(1)
+        if (
+            not self.exchange_thread.is_alive()
+        ):  # or else a process that got away still holds the pipes
             for pipe in self.process.stdin, self.process.stdout:
                 with contextlib.suppress(OSError):
                     pipe.close()
         self.folder.cleanup()
 
-    def _family(self) -> list[Any]:
+    def _find_processes(self) -> list[Any]:
         with contextlib.suppress(psutil.Error):
             return [self.process, *self.process.children(recursive=True)]
         return [self.process]

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlopt.assignment.bench import Bench
 from rlopt.assignment.child import Outcome, Probe, agrees, close, unpack
-from rlopt.assignment.hints import work_out
+from rlopt.assignment.hints import find_hints
 from rlopt.assignment.isolation import Stopped
-from rlopt.assignment.sheets import Sheet
+from rlopt.assignment.task_key import TaskKey
+from rlopt.assignment.task_runner import TaskRunner
 from rlopt.assignment.tasks import Task
 
 PASSED, NOT_STARTED, WRONG = "passed", "not started", "wrong"
@@ -25,14 +25,14 @@ class Key:
     tasks: dict[str, Task]  # each with the points that it is worth
     seconds: float
     starter: dict[str, str]  # the files that tasks can import, as they were handed out
-    sheets: dict[str, Sheet]  # for the tasks that are the same for every student
+    sheets: dict[str, TaskKey]  # of the tasks that are the same for all; key.json fixes this name
     questions: list[str]  # the headings in answers.md
     experiments: list[str]
     salt: str
 
     def __post_init__(self) -> None:
         self.tasks = {name: Task(*task) for name, task in self.tasks.items()}
-        self.sheets = {name: Sheet.of(sheet) for name, sheet in self.sheets.items()}
+        self.sheets = {name: TaskKey.of(task_key) for name, task_key in self.sheets.items()}
 
     @property
     def total(self) -> float:
@@ -57,62 +57,68 @@ class Verdict(NamedTuple):
 def mark(
     key: Key, files: dict[str, bytes], user: str | None = None, only: Collection[str] = ()
 ) -> dict[str, Verdict]:
-    """A verdict on each task with a sheet. `files` are the student's; `user` is who runs them."""
+    """Return a verdict on each task in `key.sheets`. `user` runs the student's `files`."""
     names = [name for name in key.sheets if name in only or not only]
     needed = {*names, *(key.tasks[name].builds_on for name in names)}
     verdicts: dict[str, Verdict] = {}
-    sheets = dict(key.sheets)
-    bench = Bench(files, key.starter, key.tasks.values(), key.seconds, user)
-    with contextlib.closing(bench):
+    task_keys = dict(key.sheets)
+    runner = TaskRunner(files, key.starter, key.tasks.values(), key.seconds, user)
+    with contextlib.closing(runner):
         for name in filter(needed.__contains__, key.sheets):
             task = key.tasks[name]
             base = verdicts.get(task.builds_on)
             if base and base.status != PASSED:
-                sheets[name], verdicts[name] = _apart(bench, task, sheets[name], base)
+                task_keys[name], verdicts[name] = _examine_without_base(
+                    runner, task, task_keys[name], base
+                )
             else:
-                verdicts[name] = _examine(bench, task, sheets[name])
-            if verdicts[name].status != PASSED and task in bench.missing_imports:
-                verdicts[name] = verdicts[name]._replace(missing_import=bench.missing_imports[task])
+                verdicts[name] = _examine(runner, task, task_keys[name])
+            if verdicts[name].status != PASSED and task in runner.missing_imports:
+                verdicts[name] = verdicts[name]._replace(
+                    missing_import=runner.missing_imports[task]
+                )
         if user:  # where the key is out of reach, a hint must not carry a hidden probe out
-            bench.close()
+            runner.close()
         for name in names:
             if verdicts[name].reason in (UNKNOWN, RAISES) and name != "bug":
-                hints = work_out(bench, key.tasks[name], sheets[name])
+                hints = find_hints(runner, key.tasks[name], task_keys[name])
                 verdicts[name] = verdicts[name]._replace(hints=hints)
     return {name: verdicts[name] for name in names}
 
 
-def _examine(bench: Bench, task: Task, sheet: Sheet) -> Verdict:
+def _examine(runner: TaskRunner, task: Task, task_key: TaskKey) -> Verdict:
     try:
-        return judge(bench.run(task, sheet.probes), sheet)
+        return judge(runner.run(task, task_key.probes), task_key)
     except Stopped as reason:
         return Verdict(WRONG, str(reason))
 
 
-def _apart(bench: Bench, task: Task, sheet: Sheet, base: Verdict) -> tuple[Sheet, Verdict]:
+def _examine_without_base(
+    runner: TaskRunner, task: Task, task_key: TaskKey, base: Verdict
+) -> tuple[TaskKey, Verdict]:
     """Nesterov beside a wrong momentum, whose error is charged only once. The look-ahead is right
     if it fits the right steps as the text stores them, or as the student's own `step` does."""
-    helped = [
-        sheet._replace(
-            probes=[a | b for a, b in zip(sheet.probes, state)], nudges=[], misreadings=[]
+    with_states = [
+        task_key._replace(
+            probes=[a | b for a, b in zip(task_key.probes, state)], perturbations=[], misreadings=[]
         )
-        for state in sheet.stand_ins
+        for state in task_key.base_states
     ]
-    verdict = _examine(bench, task, helped[0])
+    verdict = _examine(runner, task, with_states[0])
     if verdict.status == WRONG and base.example:
         with contextlib.suppress(Stopped, ValueError):
-            steps = bench.run(
-                task._replace(block=task.block.replace("lookahead", "step")), sheet.probes
+            steps = runner.run(
+                task._replace(block=task.block.replace("lookahead", "step")), task_key.probes
             )
-            looks = bench.run(task, sheet.probes)
-            if all(map(_follows, sheet.probes, steps, looks)):
-                return sheet, Verdict(PASSED)
-        if any(_examine(bench, task, other).status == PASSED for other in helped[1:]):
-            return sheet, Verdict(PASSED)
-    return helped[0], verdict
+            looks = runner.run(task, task_key.probes)
+            if all(map(_lookahead_fits_steps, task_key.probes, steps, looks)):
+                return task_key, Verdict(PASSED)
+        if any(_examine(runner, task, other).status == PASSED for other in with_states[1:]):
+            return task_key, Verdict(PASSED)
+    return with_states[0], verdict
 
 
-def _follows(probe: Probe, steps: Outcome, looks: Outcome) -> bool:
+def _lookahead_fits_steps(probe: Probe, steps: Outcome, looks: Outcome) -> bool:
     """Whether each look-ahead adds beta times the step that was really taken before it."""
     given = unpack(probe)
     if steps.raised or looks.raised or looks.changed:
@@ -124,26 +130,30 @@ def _follows(probe: Probe, steps: Outcome, looks: Outcome) -> bool:
     )
 
 
-def judge(answers: list[Outcome], sheet: Sheet) -> Verdict:
+def judge(answers: list[Outcome], task_key: TaskKey) -> Verdict:
     def example(faults: Any) -> Example | None:
         i = int(np.argmax(faults))  # the first one
-        return Example(sheet.probes[i], sheet.right[0][i], answers[i]) if i < sheet.shown else None
+        return (
+            Example(task_key.probes[i], task_key.right[0][i], answers[i])
+            if i < task_key.shown
+            else None
+        )
 
     if all(answer.raised == "NotImplementedError" for answer in answers):
         return Verdict(NOT_STARTED)
-    if any(all(map(agrees, answers, version)) for version in sheet.right):
+    if any(all(map(agrees, answers, version)) for version in task_key.right):
         if any(changed := [bool(answer.changed) for answer in answers]):
             return Verdict(WRONG, CHANGES_ARGUMENTS, True, example(changed))
         return Verdict(PASSED)
 
     # Best of all is a probe on which no accepted formula gives the student's answer.
-    misses = np.array([[not agrees(*pair) for pair in zip(answers, v)] for v in sheet.right])
+    misses = np.array([[not agrees(*pair) for pair in zip(answers, v)] for v in task_key.right])
     shown = example(misses.all(axis=0) if misses.all(axis=0).any() else misses[0])
     if not all(answer.raised for answer in answers):  # exceptions alone prove no mistake
-        for mistake, version in sheet.mistakes:
+        for mistake, version in task_key.mistakes:
             if all(map(agrees, answers, version)):
                 return Verdict(WRONG, mistake, True, shown)
-    if not shown or not misses[:, : sheet.shown].any(axis=1).all():
+    if not shown or not misses[:, : task_key.shown].any(axis=1).all():
         return Verdict(WRONG, "it is right on the inputs of rlopt.check, but not on others")
     return Verdict(WRONG, RAISES if shown.got.raised else UNKNOWN, False, shown)
 

@@ -15,7 +15,7 @@ from rlopt.assignment.marking import (
     Verdict,
     mark,
 )
-from rlopt.assignment.sheets import Sheet
+from rlopt.assignment.task_key import TaskKey
 from rlopt.assignment.tasks import PERSONAL
 
 ID_FILE, TRAINER = "student.txt", PERSONAL["bug"].file
@@ -26,7 +26,7 @@ NO_ID = "there is no student id: give it with python -m rlopt.check --id YOUR_ID
 
 class Trainer(NamedTuple):
     text: str  # with its bug
-    sheet: Sheet  # what it returns without the bug
+    task_key: TaskKey  # what it returns without the bug
     healthy: list[list[float]]  # the curves of a whole run without it
 
 
@@ -69,7 +69,7 @@ def mark_all(
         and trainer
         and code.get(TRAINER, b"").split() not in ([], trainer.text.encode().split())
     ):
-        key = replace(key, sheets=key.sheets | {"bug": trainer.sheet})
+        key = replace(key, sheets=key.sheets | {"bug": trainer.task_key})
     verdicts |= mark(key, code, user, names)
     if (bug := verdicts["bug"]).example:  # the numbers would say nothing that the curves do not
         still = "its curves are not yet the healthy ones: python -m rlopt.experiment bug draws both"

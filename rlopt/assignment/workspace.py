@@ -20,7 +20,7 @@ from rlopt.assignment.personal import (
     number,
     plain_id,
 )
-from rlopt.assignment.sheets import Sheet
+from rlopt.assignment.task_key import TaskKey
 from rlopt.assignment.tasks import files_of
 from rlopt.errors import UserError
 from rlopt.records.files import replacing, write_text
@@ -57,8 +57,8 @@ class Handout:
         if not (self.student and "bug" in self.key.tasks):
             return None
         trainers = _from_engine(self.folder, TRAINERS)
-        text, sheet, healthy = trainers[number(self.key.salt, self.student) % len(trainers)]
-        return Trainer(text, Sheet.of(sheet), healthy)
+        text, task_key, healthy = trainers[number(self.key.salt, self.student) % len(trainers)]
+        return Trainer(text, TaskKey.of(task_key), healthy)
 
     def enrol(self, student: str) -> None:
         """Record the student's id, and write their trainer."""

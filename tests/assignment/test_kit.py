@@ -65,10 +65,10 @@ def test_no_line_of_a_solution_is_in_the_handout(kit, kit2, answers, answers2):
 
 def test_the_hidden_probes_are_not_in_the_handout(kit, key):
     handed_out = json.loads(with_engine(kit / "handout")["engine/key.json"])["sheets"]
-    for name, sheet in key.sheets.items():
-        assert handed_out[name][0] == sheet.probes[: sheet.shown]
-        assert len(sheet.probes) > sheet.shown
-        assert not any(probe in handed_out[name][0] for probe in sheet.probes[sheet.shown :])
+    for name, task_key in key.sheets.items():
+        assert handed_out[name][0] == task_key.probes[: task_key.shown]
+        assert len(task_key.probes) > task_key.shown
+        assert not any(probe in handed_out[name][0] for probe in task_key.probes[task_key.shown :])
 
 
 def test_a_stub_keeps_the_docstring_and_drops_every_comment():

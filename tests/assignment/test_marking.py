@@ -225,8 +225,8 @@ def test_state_shared_between_optimizers_is_caught(key, answers):
 
 
 def test_answers_copied_from_the_handouts_key_earn_nothing(key, answers):
-    sheet = key.sheets["baseline"]
-    known = zip(sheet.probes[: sheet.shown], sheet.right[0])
+    task_key = key.sheets["baseline"]
+    known = zip(task_key.probes[: task_key.shown], task_key.right[0])
     table = {str(probe["returns"]["values"]): right.values for probe, right in known}
     body = f"return np.array({table!r}.get(str(returns.tolist()), 0))"
     (verdict,) = failures(key, answers.files(answers.loops, baseline=body)).values()

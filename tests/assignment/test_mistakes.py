@@ -142,11 +142,11 @@ def verdict_on(key, answers, key2, answers2):
     """Judge one body, without the cost of a child process."""
 
     def verdict(name, body):
-        task, sheet = TASKS[name], (key.sheets | key2.sheets)[name]
+        task, task_key = TASKS[name], (key.sheets | key2.sheets)[name]
         own, module = answers if task.stage == 1 else answers2, {"__name__": "builtins"}
         exec(own.files(own.loops, **{name: body})[task.file], module)
         target = module[task.block.split(".")[0]]
-        return judge([attempt(task.block, target, probe) for probe in sheet.probes], sheet)
+        return judge([attempt(task.block, target, probe) for probe in task_key.probes], task_key)
 
     return verdict
 
@@ -201,10 +201,10 @@ def test_a_textbooks_variant_passes(name, body, answers, verdict_on):
 
 @pytest.mark.parametrize("name", TASKS)
 def test_the_handouts_probes_tell_every_version_apart(key, key2, name):
-    sheet = (key.sheets | key2.sheets)[name]
-    versions = [("right", version) for version in sheet.right] + sheet.mistakes
+    task_key = (key.sheets | key2.sheets)[name]
+    versions = [("right", version) for version in task_key.right] + task_key.mistakes
     for (one, ours), (other, theirs) in itertools.combinations(versions, 2):
-        assert one == other or not all(map(agrees, ours[: sheet.shown], theirs)), (one, other)
+        assert one == other or not all(map(agrees, ours[: task_key.shown], theirs)), (one, other)
 
 
 def test_the_key_has_the_values_worked_out_on_paper(key, key2):
@@ -225,5 +225,5 @@ def test_the_key_has_the_values_worked_out_on_paper(key, key2):
         "natural": [0.6, 0.4],
         "ppo": [2.2, 0, -3, 1, 0],
     }
-    for name, sheet in (key.sheets | key2.sheets).items():
-        assert agrees(sheet.right[0][0], Outcome(on_paper[name])), name
+    for name, task_key in (key.sheets | key2.sheets).items():
+        assert agrees(task_key.right[0][0], Outcome(on_paper[name])), name

@@ -31,10 +31,10 @@ def test_every_bug_is_one_line_and_shows_on_the_handouts_probe(salt):
         for bug, (right, _, meaning) in enumerate(BUGS):
             own = trainer(salt, design, bug, hidden=True)
             assert healthy.count(right) == 1
-            (got,) = record("train", run(own.text), own.sheet.probes[:1])
-            assert not got.raised and not agrees(got, own.sheet.right[0][0]), (design, meaning)
-        (other,) = record("train", run(healthy_text(salt, design + 1)), own.sheet.probes[:1])
-        assert not agrees(other, own.sheet.right[0][0])
+            (got,) = record("train", run(own.text), own.task_key.probes[:1])
+            assert not got.raised and not agrees(got, own.task_key.right[0][0]), (design, meaning)
+        (other,) = record("train", run(healthy_text(salt, design + 1)), own.task_key.probes[:1])
+        assert not agrees(other, own.task_key.right[0][0])
 
 
 def test_a_trainer_mended_for_one_stage_or_term_is_no_answer_in_another():

@@ -49,7 +49,7 @@ def scores(panel: Panel, curves: Array) -> Estimate:
     return Estimate(*np.exp(estimate).tolist()) if panel.log else estimate
 
 
-def carry_out(handout: Handout, name: str) -> str:
+def run_experiment(handout: Handout, name: str) -> str:
     """Write the experiment's folder, and return what to print."""
     path = handout.folder / FIGURE.format(name)
     try:

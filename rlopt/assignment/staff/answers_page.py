@@ -19,7 +19,7 @@ from rlopt.assignment.staff.trainers import BUGS, planted_for
 MAX_ANSWER = 50_000  # characters shown
 
 
-class Paper(NamedTuple):
+class WrittenWork(NamedTuple):
     """A student's writing. Files are given by their address beside the page."""
 
     texts: dict[str, str]  # by the question's title
@@ -30,7 +30,7 @@ class Paper(NamedTuple):
         return not (self.files or any(self.texts.values()))
 
 
-def paper(key: Key, submission: Submission, folder: Path) -> Paper:
+def save_written_work(key: Key, submission: Submission, folder: Path) -> WrittenWork:
     """Copy the pictures and documents to the folder, under names of our own."""
     figures = {name: x for name, x in submission.files.items() if name.endswith(".png")}
     files = {}
@@ -39,16 +39,16 @@ def paper(key: Key, submission: Submission, folder: Path) -> Paper:
         folder.mkdir(exist_ok=True)
         path.write_bytes(content)
         files[name] = f"{quote(folder.name)}/{path.name}"
-    return Paper(answers.sections(submission.text, key.questions), files)
+    return WrittenWork(answers.sections(submission.text, key.questions), files)
 
 
-def page(course: Course, papers: list[tuple[Student, Marked, Paper]]) -> str:
+def page(course: Course, works: list[tuple[Student, Marked, WrittenWork]]) -> str:
     asked = course.asked()
     sections: list[dict[str, Any]] = [
         {"name": name, **question._asdict(), "entries": []} for name, question in asked.items()
     ]
     sections.append({"name": "", "title": answers.OTHER, "text": "", "answer": "", "entries": []})
-    for index, (student, marked, own) in enumerate(papers):
+    for index, (student, marked, own) in enumerate(works):
         unused = dict(own.files)
         for section in sections:
             name, text = section["name"], own.texts[section["title"]]
@@ -69,7 +69,7 @@ def page(course: Course, papers: list[tuple[Student, Marked, Paper]]) -> str:
     html = environment.get_template("answers.html.jinja").render(
         title=course.heading,
         sections=sections,
-        students=[(student.name, student.id) for student, _, _ in papers],
+        students=[(student.name, student.id) for student, _, _ in works],
         pictures=answers.PICTURES,
     )
     return html.encode(errors="replace").decode()

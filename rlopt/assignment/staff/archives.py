@@ -36,7 +36,7 @@ class Entry(NamedTuple):
     depth: int = 0  # the number of the student's archives around it
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     path: PurePosixPath
     content: bytes  # empty for a kind of file that is never looked at
     time: float
@@ -104,7 +104,7 @@ class Reader:
     """`found` has every file of one submission, and `notes` says what could not be read."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
-        self.found: list[Found] = []
+        self.found: list[FoundFile] = []
         self.notes: list[str] = []
         self._code = self._documents = self._entries = 0
         try:
@@ -128,7 +128,7 @@ class Reader:
                 with entry.open() as file:
                     python = name.endswith(".py")
                     content = self._bytes(file, MAX_FILE) if python else self._document(file)
-            self.found.append(Found(entry.path, content, *entry[2:]))
+            self.found.append(FoundFile(entry.path, content, *entry[2:]))
             if name.endswith(".ipynb"):
                 for path, code in _written_by(content).items():
                     cell = Entry(PurePosixPath(path.lstrip("/")), partial(io.BytesIO, code))

@@ -65,7 +65,7 @@ class Marked:
             notes.insert(0, f"it may be from another release's handout: {errors[0]}")
         return [printable(note).replace("\n", " ") for note in notes]
 
-    def disown(self, reason: str) -> None:
+    def fail_personal_tasks(self, reason: str) -> None:
         """The id is somebody else's, so the work that it decides is not this student's."""
         for name in self.verdicts.keys() & PERSONAL.keys():
             self.verdicts[name] = Verdict(WRONG, reason)

@@ -257,11 +257,11 @@ def read_course(given: dict[str, Any]) -> Course:
     stored = read_toml(file) if file else {}
     if file and not stored:
         raise UserError(f"{file} holds no settings: leave out --config to get the defaults")
-    if strays := [name for name in stored if name in TASKS]:
-        raise UserError(f"{file}: put {strays[0]} below a line that says [points]")
+    if misplaced := [name for name in stored if name in TASKS]:
+        raise UserError(f"{file}: put {misplaced[0]} below a line that says [points]")
     below = stored["points"] if isinstance(stored.get("points"), dict) else {}
-    if strays := [name for name in below if name.lower() in Course.__dataclass_fields__]:
-        raise UserError(f"{file}: put {strays[0]} above the line that says [points]")
+    if misplaced := [name for name in below if name.lower() in Course.__dataclass_fields__]:
+        raise UserError(f"{file}: put {misplaced[0]} above the line that says [points]")
     for table in stored["tasks"].values() if isinstance(stored.get("tasks"), dict) else ():
         if file and isinstance(table, dict) and isinstance(table.get("function"), str):
             table["function"] = str(Path(file).parent / Path(table["function"]).expanduser())

@@ -40,14 +40,16 @@ class Student:
         return (entry for part in self.parts for entry in part)
 
 
-Tops = dict[str, tuple[bool, Iterable[Entry]]]  # by name: whether it is a folder, and its files
+TopEntries = dict[
+    str, tuple[bool, Iterable[Entry]]
+]  # by name: whether it is a folder, and its files
 
 
 def students_in(
     place: Path, known_ids: set[str], stack: contextlib.ExitStack
 ) -> tuple[list[Student], list[str]]:
     """The students, and the files that belong to nobody. `stack` keeps a zip open."""
-    tops = _tops(place, stack)
+    tops = _top_entries(place, stack)
     if {"agents", "rlopt"} & tops.keys():
         raise UserError(f"{place} is one submission: name the folder that holds it")
     readings = {name: _readings(name, folder) for name, (folder, _) in tops.items()}
@@ -57,10 +59,12 @@ def students_in(
         if len(options) == 1 and options[0].get("upload")
     ]
     students: dict[tuple[str, str], Student] = {}
-    strays = []
+    unclaimed = []
     for name, (folder, entries) in tops.items():
         if readings[name]:
-            read = min(readings[name], key=lambda reading: _oddness(reading, known_ids, sure))
+            read = min(
+                readings[name], key=lambda reading: _implausibility(reading, known_ids, sure)
+            )
             whose = (read["name"], read["id"])
             student = students.setdefault(whose, Student(*whose))
             upload = int(read.get("upload") or 0)
@@ -82,21 +86,21 @@ def students_in(
                 _moved(entries, PurePosixPath("." if folder and stem == first else name), folder, 0)
             )
         else:
-            strays.append(name)
+            unclaimed.append(name)
     if not 0 < len(students) <= MAX_CLASS:
         raise UserError(
             f"{place} must hold the work of 1 to {MAX_CLASS:,} students, and has {len(students):,}"
         )
-    return list(students.values()), strays
+    return list(students.values()), unclaimed
 
 
-def _tops(place: Path, stack: contextlib.ExitStack) -> Tops:
+def _top_entries(place: Path, stack: contextlib.ExitStack) -> TopEntries:
     """What lies at the top of the download, or of the one folder that it is wrapped in."""
     if place.is_dir():
-        paths = [path for path in sorted(place.iterdir()) if not _is_ours(path)]
+        paths = [path for path in sorted(place.iterdir()) if not _is_clutter_or_output(path)]
         wrapped = [path for path in paths if path.is_dir() or zipfile.is_zipfile(path)]
         if len(wrapped) == 1 and not _from_lms(path.name for path in paths):
-            inner = _tops(wrapped[0], stack)
+            inner = _top_entries(wrapped[0], stack)
             if _from_lms(inner):
                 return inner
         return {_composed(path.name): (path.is_dir(), on_disk(path)) for path in paths}
@@ -114,7 +118,9 @@ def _tops(place: Path, stack: contextlib.ExitStack) -> Tops:
             name: [e._replace(path=PurePosixPath(*e.path.parts[1:] or [name])) for e in group]
             for name, group in groups.items()
         }
-        tops: Tops = {_composed(x): (len(groups[x][0].path.parts) > 1, below[x]) for x in groups}
+        tops: TopEntries = {
+            _composed(x): (len(groups[x][0].path.parts) > 1, below[x]) for x in groups
+        }
         if (
             len(groups) != 1
             or _from_lms(groups)
@@ -125,7 +131,7 @@ def _tops(place: Path, stack: contextlib.ExitStack) -> Tops:
         (entries,) = below.values()
 
 
-def _is_ours(path: Path) -> bool:
+def _is_clutter_or_output(path: Path) -> bool:
     """Clutter, or what an earlier `grade` wrote here."""
     stem, _, kind = path.name.rpartition("-")
     earlier = kind in ("feedback", "answers") and path.with_name(f"{stem}-summary.txt").exists()
@@ -150,7 +156,7 @@ def _readings(name: str, folder: bool) -> list[dict[str, str]]:
     return [match.groupdict() for match in matches if match]
 
 
-def _oddness(
+def _implausibility(
     read: dict[str, str], known: set[str], sure: list[dict[str, str]]
 ) -> tuple[bool, bool, float]:
     """How unlike the gradebook's ids, and the rest of the download's, this reading's are."""

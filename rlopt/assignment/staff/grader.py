@@ -15,7 +15,7 @@ from joblib import cpu_count
 from rlopt.assignment.feedback import printable, report
 from rlopt.assignment.marking import NOT_STARTED, PASSED, Key, earned
 from rlopt.assignment.personal import plain_id
-from rlopt.assignment.staff.answers_page import Paper, page, paper
+from rlopt.assignment.staff.answers_page import WrittenWork, page, save_written_work
 from rlopt.assignment.staff.assessment import Marked, assess
 from rlopt.assignment.staff.config import Course, Grading
 from rlopt.assignment.staff.download import Student, students_in
@@ -41,7 +41,7 @@ NO_SCORE = (
 class Row:
     student: Student
     marked: Marked
-    paper: Paper
+    written_work: WrittenWork
     people: list[Person] = field(default_factory=list)  # in the gradebook
     written: float | None = None
     total: float | None = None  # out of 100, or None without a score or a written mark
@@ -61,7 +61,7 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
     book = Gradebook(sheet, options.column, course.heading) if sheet else None
 
     with contextlib.ExitStack() as stack:
-        students, strays = students_in(
+        students, unclaimed = students_in(
             place, {person.id for person in book.people} if book else set(), stack
         )
         if book and not any(map(book.find, students)):
@@ -76,7 +76,7 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
         for row in rows:
             row.people, row.total = book.find(row.student) if book else [], row.marked.score
             if marks:
-                row.written = marks.get(row.student.label, 0.0 if row.paper.empty else None)
+                row.written = marks.get(row.student.label, 0.0 if row.written_work.empty else None)
                 points = row.marked.points + (row.written or 0)
                 whole = key.total + course.written_total
                 complete = row.marked.score is not None and row.written is not None
@@ -86,7 +86,7 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
         taken = {person.row for row in rows for person in row.people}
         absent = [person for person in book.people if person.row not in taken] if book else []
         lists = {
-            "Not graded, belonging to no student": strays,
+            "Not graded, belonging to no student": unclaimed,
             "In the gradebook, with nothing in the download": [
                 f"{p.name} ({p.id})" for p in absent
             ],
@@ -100,8 +100,8 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
         summary = _summary(key, rows, lists)
         (draft / "Grades").write_text(_table(key, rows, absent, bool(marks)), "utf-8", newline="")
         (draft / "Summary").write_text(summary + "\n", "utf-8")
-        papers = [(row.student, row.marked, row.paper) for row in rows]
-        (draft / "Answers/index.html").write_text(page(course, papers), "utf-8")
+        works = [(row.student, row.marked, row.written_work) for row in rows]
+        (draft / "Answers/index.html").write_text(page(course, works), "utf-8")
         (draft / "Feedback").mkdir()
         for row, name in zip(rows, names):
             (draft / "Feedback" / f"{name}.txt").write_text(_feedback(key, row), "utf-8")
@@ -119,7 +119,7 @@ def _mark_all(
 ) -> list[Row]:
     def mark_student(pair: tuple[Student, str]) -> Row:
         marked, submission = assess(key, pair[0].entries())
-        return Row(pair[0], marked, paper(key, submission, folder / pair[1]))
+        return Row(pair[0], marked, save_written_work(key, submission, folder / pair[1]))
 
     folder.mkdir()
     rows = []
@@ -163,7 +163,7 @@ def _check_ids(rows: list[Row], book: Gradebook | None) -> None:
         ]
         for row in (row for row, theirs in zip(claimants, own) if not theirs):
             if any(own) or (owners and row.people):
-                row.marked.disown(f"the id {claimed} is another student's")
+                row.marked.fail_personal_tasks(f"the id {claimed} is another student's")
             elif len(claimants) > 1:
                 row.marked.remarks.append(f"{len(claimants)} submissions give the id {claimed}")
             elif book:

@@ -22,7 +22,9 @@ def results(root: Path, user: str | None) -> dict[str, Any]:
     marked, _ = assess(key, on_disk(root / "submission"), user)
     own = _submitters(root / "submission_metadata.json")
     if own and marked.student_id and marked.student_id not in own:
-        marked.disown(f"{marked.student_id} is not your student id or address on Gradescope")
+        marked.fail_personal_tasks(
+            f"{marked.student_id} is not your student id or address on Gradescope"
+        )
     points = earned(key, marked.verdicts)
     tests = [
         {

@@ -8,13 +8,13 @@ import numpy as np
 
 from rlopt.assignment.child import Outcome, Probe, attempt, unpack
 from rlopt.assignment.marking import Key
-from rlopt.assignment.sheets import Sheet
 from rlopt.assignment.staff import agent_mistakes, control_mistakes, optimizer_mistakes
 from rlopt.assignment.staff.config import Course
 from rlopt.assignment.staff.own_tasks import OwnTask
 from rlopt.assignment.staff.probes import drawn, probe, record, worked
 from rlopt.assignment.staff.starter import starter_code
-from rlopt.assignment.staff.variations import misreadings, nudges
+from rlopt.assignment.staff.variations import misreadings, perturbations
+from rlopt.assignment.task_key import TaskKey
 from rlopt.assignment.tasks import OPTIMIZERS, TASKS, module_of
 from rlopt.errors import UserError
 
@@ -29,10 +29,10 @@ def make_key(course: Course, hidden: bool) -> Key:
         if name == OPTIMIZERS or (name.startswith("agents/") and name.endswith(".py"))
     }
     tasks, asked = course.set_tasks(), course.asked()
-    sheets = {
-        name: _own_sheet(course.own[name], hidden)
+    task_keys = {
+        name: _own_task_key(course.own[name], hidden)
         if name in course.own
-        else make_sheet(name, hidden)
+        else make_task_key(name, hidden)
         for name in tasks
     }
     titles = [question.title for question in asked.values()]
@@ -43,7 +43,7 @@ def make_key(course: Course, hidden: bool) -> Key:
         tasks,
         course.seconds,
         starter,
-        sheets,
+        task_keys,
         titles,
         experiments,
         course.salt,
@@ -51,7 +51,7 @@ def make_key(course: Course, hidden: bool) -> Key:
 
 
 @functools.cache
-def make_sheet(name: str, hidden: bool) -> Sheet:
+def make_task_key(name: str, hidden: bool) -> TaskKey:
     task = TASKS[name]
     shown = worked(name) + drawn(name, HANDOUT_SEED)
     probes = shown + (drawn(name, HIDDEN_SEED) if hidden else [])
@@ -64,16 +64,16 @@ def make_sheet(name: str, hidden: bool) -> Sheet:
     for mistake, version in listed() if listed else optimizer_mistakes.mistakes(name):
         if (entry := (mistake, record(task.block, version, probes))) not in mistakes:
             mistakes.append(entry)
-    stand_ins = (
+    base_states = (
         [*map(list, zip(*(_states(real, inputs) for inputs in probes)))] if task.builds_on else []
     )
-    return Sheet(probes, len(shown), right, mistakes, stand_ins, *_varied(name, real))
+    return TaskKey(probes, len(shown), right, mistakes, base_states, *_varied(name, real))
 
 
-def _own_sheet(own: OwnTask, hidden: bool) -> Sheet:
+def _own_task_key(own: OwnTask, hidden: bool) -> TaskKey:
     probes, block = own.shown + own.hidden * hidden, own.task.block
     right = [record(block, own.function, probes)]
-    return Sheet(
+    return TaskKey(
         probes, len(own.shown), right, [], [], *_variations(block, own.function, own.shown)
     )
 
@@ -84,7 +84,7 @@ def _varied(name: str, real: Any) -> tuple[Any, Any]:
 
 
 def _variations(block: str, real: Any, probes: list[Probe]) -> tuple[Any, Any]:
-    return list(nudges(block, real, probes)), list(misreadings(block, real, probes))
+    return list(perturbations(block, real, probes)), list(misreadings(block, real, probes))
 
 
 def _states(real: Any, inputs: Probe) -> list[Probe]:

@@ -33,7 +33,7 @@ class OwnTask(NamedTuple):
     shown: list[Probe]
     hidden: list[Probe]
 
-    def alone(self) -> str:
+    def stub_source(self) -> str:
         """The function, with only the imports and constants that its signature needs."""
         tree = ast.parse(self.source)
         node = [n for n in tree.body if getattr(n, "name", "") == self.task.block][-1]

@@ -40,7 +40,9 @@ def starter_code(course: Course) -> dict[str, bytes]:
         text = files[file].decode().replace("\r\n", "\n")
         files[file] = change(text, *arguments).encode()
 
-    files |= {own.task.file: own.alone().encode() for k, own in course.own.items() if k in tasks}
+    files |= {
+        own.task.file: own.stub_source().encode() for k, own in course.own.items() if k in tasks
+    }
     for name, task in (TASKS | tasks).items():
         if name in tasks:
             message = f"the task '{name}' is not done: write {task.block} in {task.file}"

@@ -7,12 +7,17 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Any
 
-from rlopt.assignment.bench import block_lines
 from rlopt.assignment.marking import Key
 from rlopt.assignment.personal import TRAINER
 from rlopt.assignment.staff import writing
-from rlopt.assignment.staff.archives import Entry, Found, Reader, is_archive
-from rlopt.assignment.staff.pile import Pile, bare_name, copy_number, plain_name
+from rlopt.assignment.staff.archives import Entry, FoundFile, Reader, is_archive
+from rlopt.assignment.staff.submitted_files import (
+    SubmittedFiles,
+    bare_name,
+    copy_number,
+    plain_name,
+)
+from rlopt.assignment.task_runner import block_lines
 from rlopt.assignment.tasks import GIVEN, Task, files_of
 from rlopt.assignment.workspace import HANDED_OUT, RECEIPT
 
@@ -27,29 +32,33 @@ class Submission:
         self.files: dict[str, bytes] = {}
         self.notes = reader.notes
         self.given: set[str] = set()  # tasks that the student's handout had solved
-        pile = Pile(reader.found)
-        receipts = pile.take(lambda found: found.path.name == RECEIPT)
+        submitted = SubmittedFiles(reader.found)
+        receipts = submitted.take(lambda found: found.path.name == RECEIPT)
         packages = {
-            found.path.parent for found in pile.all if found.path.match("rlopt/__init__.py")
+            found.path.parent for found in submitted.all if found.path.match("rlopt/__init__.py")
         }
-        pile.take(lambda found: _not_the_students(found, packages))
+        submitted.take(lambda found: _not_the_students(found, packages))
 
         tasks = {name: task for name, task in key.tasks.items() if name != "seeds"}
-        chosen = self._choose_code(pile, key, tasks)
+        chosen = self._choose_code(submitted, key, tasks)
         self.other_tasks = self._find_given(chosen, tasks, receipts, list(key.sheets))
         if self.other_tasks:
             self.notes.append("it came from a handout with other tasks than those marked")
-        self._note_cells(pile, tasks.values())
-        self.files |= writing.take_records(pile, key)
-        self.text = writing.take_text(pile, key)
-        self.documents = writing.take_documents(pile, self.text)
+        self._note_cells(submitted, tasks.values())
+        self.files |= writing.take_records(submitted, key)
+        self.text = writing.take_text(submitted, key)
+        self.documents = writing.take_documents(submitted, self.text)
         del self.notes[MAX_NOTES:]
-        if names := sorted(str(found.path) for found in pile.left):
+        if names := sorted(str(found.path) for found in submitted.remaining):
             more = f", and {len(names) - MAX_NOTES} more" * (len(names) > MAX_NOTES)
             self.notes.append(f"not marked: {', '.join(names[:MAX_NOTES])}{more}")
 
-    def _choose_code(self, pile: Pile, key: Key, tasks: dict[str, Task]) -> dict[str, Found]:
-        code = [found for found in pile.left if found.path.suffix.lower() in (".py", ".txt")]
+    def _choose_code(
+        self, submitted: SubmittedFiles, key: Key, tasks: dict[str, Task]
+    ) -> dict[str, FoundFile]:
+        code = [
+            found for found in submitted.remaining if found.path.suffix.lower() in (".py", ".txt")
+        ]
         copies = {
             file: _copies(file, [task for task in tasks.values() if task.file == file], code)
             for file in files_of(tasks)
@@ -57,10 +66,12 @@ class Submission:
         attempts = {_archive(found) for own in copies.values() for found in own if own[found]}
         chosen = {file: self._best(file, own, attempts) for file, own in copies.items() if own}
 
-        homes = {found.path.parent for file, found in chosen.items() if file.startswith("agents/")}
+        folders = {
+            found.path.parent for file, found in chosen.items() if file.startswith("agents/")
+        }
         ours = {PurePosixPath(file).name for file in (*key.starter, TRAINER)}
         beside = [
-            found for found in code if found.path.parent in homes or found.path.match("agents/*")
+            found for found in code if found.path.parent in folders or found.path.match("agents/*")
         ]
         modules = [found for found in beside if plain_name(found) not in ours]
         for found in reversed(modules):
@@ -71,15 +82,15 @@ class Submission:
         words = set(re.findall(rb"\w+", b" ".join(self.files.values())))
         used = {found for found in modules if bare_name(found)[:-3].encode() in words}
         used |= {found for own in copies.values() for found in own}
-        pile.take(lambda found: found in used or plain_name(found) in ours)
+        submitted.take(lambda found: found in used or plain_name(found) in ours)
         return chosen
 
-    def _best(self, file: str, copies: dict[Found, bool], attempts: set[str]) -> Found:
+    def _best(self, file: str, copies: dict[FoundFile, bool], attempts: set[str]) -> FoundFile:
         """A copy that was worked on, or that a whole attempt left as it was; then the latest."""
         proper = PurePosixPath(file)
         without = attempts - {"", *(_archive(found) for found in copies if copies[found])}
 
-        def standing(found: Found) -> tuple[Any, ...]:
+        def preference(found: FoundFile) -> tuple[Any, ...]:
             return (
                 copies[found] or _archive(found) in without,
                 proper.stem in found.path.name.lower(),
@@ -89,33 +100,39 @@ class Submission:
                 found.path.parent.name.lower() == proper.parent.name,
             )
 
-        best, *others = sorted(copies, key=standing, reverse=True)
+        best, *others = sorted(copies, key=preference, reverse=True)
         if plain_name(best) != proper.name:
             self.notes.append(f"{best.path} was marked as {file}")
-        if rivals := [found for found in others if copies[found] and _words(found) != _words(best)]:
-            self.notes.append(f"{best.path} was marked, but {rivals[0].path} differs from it")
+        if differing := [
+            found for found in others if copies[found] and _words(found) != _words(best)
+        ]:
+            self.notes.append(f"{best.path} was marked, but {differing[0].path} differs from it")
         return best
 
     def _find_given(
         self,
-        chosen: dict[str, Found],
+        chosen: dict[str, FoundFile],
         tasks: dict[str, Task],
-        receipts: list[Found],
+        receipts: list[FoundFile],
         now: list[str],
     ) -> bool:
         """Whether the work is from a handout that set other tasks than those marked `now`."""
-        homes = {receipt.path.parent: receipt for receipt in reversed(receipts)}
+        folders = {receipt.path.parent: receipt for receipt in reversed(receipts)}
         own = receipts[:1] if chosen.keys() <= {TRAINER} else []
         for name, task in tasks.items():
             if task.file in chosen and GIVEN.encode() in _body(chosen[task.file].content, task):
                 self.given.add(name)
-            if task.file in chosen and (receipt := homes.get(chosen[task.file].path.parent.parent)):
+            if task.file in chosen and (
+                receipt := folders.get(chosen[task.file].path.parent.parent)
+            ):
                 own.append(receipt)
         return bool(self.given) or any((_listed(receipt) or now) != now for receipt in set(own))
 
-    def _note_cells(self, pile: Pile, tasks: Iterable[Task]) -> None:
+    def _note_cells(self, submitted: SubmittedFiles, tasks: Iterable[Task]) -> None:
         undone = [task for task in tasks if not _worked_on(self.files.get(task.file, b""), task)]
-        for found in (found for found in pile.left if found.path.suffix.lower() == ".ipynb"):
+        for found in (
+            found for found in submitted.remaining if found.path.suffix.lower() == ".ipynb"
+        ):
             defined = (
                 t for t in undone if re.search(rb'"(def|class) %s\b' % _top(t), found.content)
             )
@@ -124,14 +141,14 @@ class Submission:
                 self.notes.append(f"not marked: {task.block} in {found.path}, {reason}")
 
 
-def _not_the_students(found: Found, packages: set[PurePosixPath]) -> bool:
+def _not_the_students(found: FoundFile, packages: set[PurePosixPath]) -> bool:
     """What a whole handout holds besides the work: rlopt itself, the text, and training runs."""
     in_rlopt = packages & {*found.path.parents} and not plain_name(found).startswith("optimizers")
     generated = "runs" in found.path.parts[:-1] and found.path.suffix != ".py"
     return bool(in_rlopt or generated or plain_name(found) in HANDED_OUT)
 
 
-def _copies(file: str, tasks: list[Task], code: list[Found]) -> dict[Found, bool]:
+def _copies(file: str, tasks: list[Task], code: list[FoundFile]) -> dict[FoundFile, bool]:
     """The files with this one's name or functions, and whether each was worked on."""
     names = b"shortened" if file == TRAINER else b"|".join(map(_top, tasks))  # `train` is common
     defines = re.compile(rb"(?m)^(\xef\xbb\xbf)?(def|class) +(%s)\b" % names).search
@@ -157,18 +174,18 @@ def _body(code: bytes, task: Task) -> bytes:
     return b"\n".join(lines[block_lines(lines, task.block)])
 
 
-def _archive(found: Found) -> str:
+def _archive(found: FoundFile) -> str:
     """The innermost one around a file, if there is any."""
     return next((str(path) for path in found.path.parents if is_archive(path.name)), "")
 
 
-def _listed(receipt: Found) -> list[str]:
+def _listed(receipt: FoundFile) -> list[str]:
     """The tasks that the student's handout set, or none if the receipt is damaged."""
     with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
         return list(json.loads(receipt.content)["tasks"])
     return []
 
 
-def _words(found: Found) -> list[bytes]:
+def _words(found: FoundFile) -> list[bytes]:
     """What is left of a file whichever editor saved it."""
     return found.content.removeprefix(b"\xef\xbb\xbf").split()

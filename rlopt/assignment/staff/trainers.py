@@ -8,9 +8,9 @@ import jinja2
 import numpy as np
 
 from rlopt.assignment.personal import Trainer, number
-from rlopt.assignment.sheets import Sheet
 from rlopt.assignment.staff.probes import record
 from rlopt.assignment.staff.questions import TEMPLATES
+from rlopt.assignment.task_key import TaskKey
 
 DESIGNS = 12
 
@@ -63,10 +63,10 @@ def healthy_text(salt: str, design: int) -> str:
 
 
 @functools.cache
-def _recorded(salt: str, design: int, hidden: bool) -> tuple[Sheet, Any]:
+def _recorded(salt: str, design: int, hidden: bool) -> tuple[TaskKey, Any]:
     """The grader needs no whole run, and the handout gets no second probe."""
     module: dict[str, Any] = {}
     exec(healthy_text(salt, design), module)
     probes = [{"seed": seed, "updates": 3} for seed in range(1 + hidden)]
-    sheet = Sheet(probes, 1, [record("train", module["train"], probes)], [], [], [], [])
-    return sheet, [] if hidden else module["train"](0).round(4).tolist()
+    task_key = TaskKey(probes, 1, [record("train", module["train"], probes)], [], [], [], [])
+    return task_key, [] if hidden else module["train"](0).round(4).tolist()

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from rlopt.assignment.child import Outcome, Probe, agrees, attempt, close, unpack
-from rlopt.assignment.sheets import Nudge
 from rlopt.assignment.staff.probes import probe, record
+from rlopt.assignment.task_key import Perturbation
 
 SMALL = 80  # numbers in a probe that is worth varying
 CHANGES: dict[str, Callable[[Any], Any]] = {
@@ -84,7 +84,7 @@ def misreadings(block: str, real: Any, probes: list[Probe]) -> Iterator[tuple[st
                 yield words, list(zip(chosen, outcomes))
 
 
-def nudges(block: str, real: Any, probes: list[Probe]) -> Iterator[Nudge]:
+def perturbations(block: str, real: Any, probes: list[Probe]) -> Iterator[Perturbation]:
     """Probes with one argument changed, wherever that changes the right answer."""
     for i, given in list(small(probes).items())[:4]:
         before = attempt(block, real, probes[i])
@@ -104,7 +104,7 @@ def nudges(block: str, real: Any, probes: list[Probe]) -> Iterator[Nudge]:
                 after = attempt(block, real, changed := probes[i] | probe(**{name: other}))
                 if not after.raised and not agrees(after, before):
                     halved = np.array_equal(other, value / 2)
-                    yield Nudge(name, i, changed, _factor(before, after) if halved else None)
+                    yield Perturbation(name, i, changed, _factor(before, after) if halved else None)
 
 
 def _factor(before: Outcome, after: Outcome) -> float | None:

@@ -7,27 +7,27 @@ from pathlib import PurePosixPath
 from rlopt.assignment import answers
 from rlopt.assignment.marking import Key
 from rlopt.assignment.personal import FIGURE, ID_FILE, RESULTS
-from rlopt.assignment.staff.archives import Found
-from rlopt.assignment.staff.pile import Pile, plain_name
+from rlopt.assignment.staff.archives import FoundFile
+from rlopt.assignment.staff.submitted_files import SubmittedFiles, plain_name
 from rlopt.assignment.workspace import linked_name
 
 PAGES = ".html", ".htm"  # as an LMS saves typed text
 
 
-def take_records(pile: Pile, key: Key) -> dict[str, bytes]:
+def take_records(submitted: SubmittedFiles, key: Key) -> dict[str, bytes]:
     """The student's id and what the experiments wrote, under their names in the handout."""
-    ids = pile.take(lambda found: plain_name(found) == ID_FILE)
+    ids = submitted.take(lambda found: plain_name(found) == ID_FILE)
     records = {ID_FILE: ids[0].content} if ids else {}
     for file in (form.format(name) for name in key.experiments for form in (RESULTS, FIGURE)):
-        copies = pile.take(lambda found: found.path.match(file.removeprefix("figures/")))  # noqa: B023
+        copies = submitted.take(lambda found: found.path.match(file.removeprefix("figures/")))  # noqa: B023
         records |= {file: copies[0].content} if copies else {}
     return records
 
 
-def take_text(pile: Pile, key: Key) -> str:
+def take_text(submitted: SubmittedFiles, key: Key) -> str:
     """The latest version of each text that says anything."""
     texts: dict[str, str] = {}
-    for found in pile.take(lambda found: _is(found, *answers.TEXTS, *PAGES)):
+    for found in submitted.take(lambda found: _is(found, *answers.TEXTS, *PAGES)):
         text = found.content.decode("utf-8-sig", "replace")
         text = _without_tags(text) if _is(found, *PAGES) else text
         if any(answers.sections(text, key.questions).values()):
@@ -36,10 +36,10 @@ def take_text(pile: Pile, key: Key) -> str:
     return "\n\n".join(texts[name] for name in sorted(texts, key=lambda name: "answers" in name))
 
 
-def take_documents(pile: Pile, text: str) -> dict[str, bytes]:
+def take_documents(submitted: SubmittedFiles, text: str) -> dict[str, bytes]:
     """Pictures and the like, by the link that the text has to them or else by their name."""
     kinds = answers.PICTURES + answers.DOCUMENTS
-    shown = [found for found in pile.all if _is(found, *kinds)]
+    shown = [found for found in submitted.all if _is(found, *kinds)]
     documents = {}
     for link in answers.links(text):
         ends = (f"/{end}".lower() for end in (linked_name(link), PurePosixPath(link).name))
@@ -48,14 +48,14 @@ def take_documents(pile: Pile, text: str) -> dict[str, bytes]:
         ]:
             documents[link] = fits[0].content
     linked = set(documents.values())
-    for found in pile.take(lambda found: _is(found, *kinds)):
+    for found in submitted.take(lambda found: _is(found, *kinds)):
         if found.content not in linked and not (text and plain_name(found) == "assignment.ipynb"):
             below = re.search(r"(?:^|/)(figures/.*)", str(found.path))
             documents.setdefault(below[1] if below else found.path.name, found.content)
     return documents
 
 
-def _is(found: Found, *endings: str) -> bool:
+def _is(found: FoundFile, *endings: str) -> bool:
     return found.path.name.lower().endswith(endings)
 
 

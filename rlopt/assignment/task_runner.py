@@ -21,7 +21,7 @@ MISSING_NAME = re.compile(
 MISSING_MODULE = "ModuleNotFoundError: agents/"
 
 
-class Bench:
+class TaskRunner:
     """A task that hangs, crashes or has a syntax error costs only itself, and a file that cannot
     be imported costs only its own tasks."""
 
@@ -37,10 +37,10 @@ class Bench:
         self.files = dict(files)
         for task in tasks:
             if task.file in files:
-                self.files[task.file] = _confined(self.files[task.file], task)
+                self.files[task.file] = _isolate_syntax_error(self.files[task.file], task)
         self.child: Child | None = None
         self.loaded: tuple[str, bool] | None = None  # what the child imported last
-        self.faults: dict[tuple[str, bool], str] = {}  # why a file cannot be imported
+        self.import_errors: dict[tuple[str, bool], str] = {}  # why a file cannot be imported
         self.missing_imports: dict[Task, str] = {}  # the error, if a task wants code that is absent
 
     def run(self, task: Task, probes: list[Probe]) -> list[Outcome]:
@@ -50,18 +50,20 @@ class Bench:
             raise Stopped(f"{task.file} is missing")
         outcomes: list[Outcome] = []
         errors: list[str] = []
-        for together in False, True:
-            if fault := self._load(task.file, together):
-                errors.append(fault)  # the first try's errors stay, since nothing has cured them
+        for with_all_files in False, True:
+            if import_error := self._load(task.file, with_all_files):
+                errors.append(
+                    import_error
+                )  # the first try's errors stay, since nothing has cured them
             else:
                 outcomes = self._ask(calls, self.seconds)
                 errors = [outcome.error for outcome in outcomes]
-            if not any(_borrows(task, error) for error in errors):
+            if not any(_may_need_other_files(task, error) for error in errors):
                 break
         if missing := next(filter(self._is_missing_import, errors), None):
             self.missing_imports[task] = missing
-        if fault:
-            raise Stopped(f"{task.file} cannot be imported: {fault}")
+        if import_error:
+            raise Stopped(f"{task.file} cannot be imported: {import_error}")
         return outcomes
 
     def near_miss(self, task: Task, probes: list[Probe], right: list[list[Outcome]]) -> str:
@@ -88,22 +90,25 @@ class Bench:
             return match[1] in map(module_of, self.starter)
         return error.startswith(MISSING_MODULE)
 
-    def _load(self, file: str, together: bool) -> str:
-        if (file, together) != self.loaded and (file, together) not in self.faults:
+    def _load(self, file: str, with_all_files: bool) -> str:
+        if (file, with_all_files) != self.loaded and (
+            file,
+            with_all_files,
+        ) not in self.import_errors:
             files = {name: text.encode() for name, text in self.starter.items()}
             for name, content in self.files.items():
-                if together or name == file or name not in files:
+                if with_all_files or name == file or name not in files:
                     files[name] = content
             texts = {name: content.decode("latin-1") for name, content in files.items()}
             try:
                 self._preload()
                 (outcome,) = self._ask([("load", module_of(file), texts)], 2 * self.seconds)
-                self.loaded = file, together
+                self.loaded = file, with_all_files
                 if outcome.raised:
-                    self.faults[file, together] = outcome.error
+                    self.import_errors[file, with_all_files] = outcome.error
             except Stopped as reason:
-                self.faults[file, together] = str(reason)
-        return self.faults.get((file, together), "")
+                self.import_errors[file, with_all_files] = str(reason)
+        return self.import_errors.get((file, with_all_files), "")
 
     def _preload(self) -> None:
         """Importing SciPy or pyplot takes seconds, and they are not the student's."""
@@ -121,7 +126,7 @@ class Bench:
             raise
 
 
-def _borrows(task: Task, error: str) -> bool:
+def _may_need_other_files(task: Task, error: str) -> bool:
     """Whether the error may come of using another task's file."""
     if error.startswith("NotImplementedError: the task"):
         return f"write {task.block} in" not in error
@@ -150,7 +155,7 @@ def _is_library(module: str | None) -> bool:
     return str(module).split(".")[0] not in (*sys.stdlib_module_names, *PACKAGES)
 
 
-def _confined(code: bytes, task: Task) -> bytes:
+def _isolate_syntax_error(code: bytes, task: Task) -> bytes:
     """The file with a syntax error in this task's function turned into that function's own."""
     lines = code.splitlines()
     place = block_lines(lines, task.block)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from rlopt.assignment.child import Outcome, Probe
 
 
-class Nudge(NamedTuple):
+class Perturbation(NamedTuple):
     """A probe with one argument changed, in a way that changes the right answer."""
 
     argument: str
@@ -14,21 +14,21 @@ class Nudge(NamedTuple):
     factor: float | None  # if the argument is halved, and that only scales the right answer
 
 
-class Sheet(NamedTuple):
+class TaskKey(NamedTuple):
     """One task's part of the key. A version is a list with one outcome for each probe."""
 
     probes: list[Probe]
     shown: int  # feedback may show this many of the first probes
     right: list[list[Outcome]]  # the handout's formula, and then other accepted ones
     mistakes: list[tuple[str, list[Outcome]]]
-    stand_ins: list[
+    base_states: list[
         list[Probe]
     ]  # for each way to keep it, the state of the task that this builds on
-    nudges: list[Nudge]
+    perturbations: list[Perturbation]
     misreadings: list[tuple[str, list[Any]]]  # of an argument, with outcomes by probe's number
 
     @classmethod
-    def of(cls, row: Any) -> "Sheet":
+    def of(cls, row: Any) -> "TaskKey":
         """JSON has only lists."""
         probes, shown, right, mistakes, *rest = row
         mistakes = [
