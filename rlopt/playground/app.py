@@ -16,17 +16,19 @@ def _() -> Any:
     import marimo as mo
 
     from rlopt.playground import controls
-    from rlopt.playground.feed import Feed
     from rlopt.playground.screen import Screen
+    from rlopt.playground.updater import ViewUpdater
 
     screen = Screen()
-    feed = Feed(lambda view: setattr(screen, "view", view))
-    mo.Thread(target=lambda: feed.run(lambda: mo.current_thread().should_exit), daemon=True).start()
+    updater = ViewUpdater(lambda view: setattr(screen, "view", view))
+    mo.Thread(
+        target=lambda: updater.run(lambda: mo.current_thread().should_exit), daemon=True
+    ).start()
     shown = mo.ui.anywidget(screen).text
     picked, pick = mo.state(None)
     screen.observe(lambda change: pick(change["new"]), "start")
     scene = mo.ui.dropdown(controls.SCENES, "A ravine", label="scene", allow_select_none=False)
-    return controls, feed, mo, pick, picked, scene, shown
+    return controls, updater, mo, pick, picked, scene, shown
 
 
 @app.cell
@@ -78,7 +80,7 @@ def _(
 def _(
     compare: Any,
     controls: Any,
-    feed: Any,
+    updater: Any,
     landscape: Any,
     picked: Any,
     race: Any,
@@ -87,9 +89,9 @@ def _(
 ) -> Any:
     if view.value == "Race":
         _start = picked() or controls.LANDSCAPES[landscape.value]["start"]
-        feed.ask(controls.race_request(landscape.value, race.value, _start))
+        updater.ask(controls.race_request(landscape.value, race.value, _start))
     else:
-        feed.ask(controls.train_request(train.value, compare.value))
+        updater.ask(controls.train_request(train.value, compare.value))
 
 
 if __name__ == "__main__":

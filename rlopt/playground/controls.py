@@ -7,13 +7,13 @@ from typing import Any
 
 import marimo as mo
 
-from rlopt.playground.feed import OWN, Request
+from rlopt.playground.updater import USER_PARTS, Request
 from rlopt.settings.config import NAMES
 
 LANDSCAPES, SCENES = tomllib.loads(
     Path(__file__).with_name("scenes.toml").read_text("utf-8")
 ).values()
-SEVEN = ["sgd", "momentum", "ema", "nesterov", "adagrad", "rmsprop", "adam"]
+CORE_OPTIMIZERS = ["sgd", "momentum", "ema", "nesterov", "adagrad", "rmsprop", "adam"]
 RATES = [
     float(f"{digits}e{power}") for power in range(-5, 2) for digits in (1, 1.2, 1.5, 2, 3, 5, 7)
 ]
@@ -25,7 +25,7 @@ USUAL = "the learner's own"
 
 
 def optimizers() -> list[str]:
-    return list(dict.fromkeys([*OWN.get("opts", []), *SEVEN]))
+    return list(dict.fromkeys([*USER_PARTS.get("opts", []), *CORE_OPTIMIZERS]))
 
 
 def race_controls(scene: dict[str, Any], landscape: str) -> Any:
@@ -45,13 +45,13 @@ def race_controls(scene: dict[str, Any], landscape: str) -> Any:
                 steps=RATES, value=nearest, show_value=True, label=_hidden(f"{opt} rate")
             )
         }
-        if opt not in SEVEN:
+        if opt not in CORE_OPTIMIZERS:
             row["beta"] = mo.ui.number(0, 0.999, 0.001, None, label=_hidden(f"{opt} β"))
         elif opt not in ("sgd", "adagrad"):
             row["beta"] = mo.ui.slider(
                 steps=BETAS, value=0.9, show_value=True, label=_hidden(f"{opt} β")
             )
-        controls[opt] = mo.ui.dictionary(row | {"on": _tick(opt, scene)})
+        controls[opt] = mo.ui.dictionary(row | {"on": _checkbox(opt, scene)})
     return mo.ui.dictionary(controls)
 
 
@@ -77,7 +77,7 @@ def race_request(landscape: str, values: dict[str, Any], start: list[float]) -> 
 
 def train_controls(scene: dict[str, Any]) -> Any:
     def menu(name: str, options: list[Any], label: str) -> Any:
-        options = list(dict.fromkeys([*OWN.get(name, []), *options]))
+        options = list(dict.fromkeys([*USER_PARTS.get(name, []), *options]))
         labels = {
             str(option).rpartition(":")[2] if ":" in str(option) else str(option): option
             for option in options
@@ -102,7 +102,7 @@ def train_controls(scene: dict[str, Any]) -> Any:
         factor = mo.ui.slider(
             steps=FACTORS, value=1, show_value=True, label=_hidden(f"{opt} factor")
         )
-        controls[opt] = mo.ui.dictionary({"on": _tick(opt, scene), "factor": factor})
+        controls[opt] = mo.ui.dictionary({"on": _checkbox(opt, scene), "factor": factor})
     controls["film"] = mo.ui.checkbox(label="play the policy")
     controls["percent"] = mo.ui.slider(
         0, 100, 5, 100, show_value=True, label=_hidden("percent of training")
@@ -135,8 +135,8 @@ def train_request(values: dict[str, Any], compare: bool) -> Request:
     }
 
 
-def _tick(opt: str, scene: dict[str, Any]) -> Any:
-    ticked = opt in scene["opts"] or opt in OWN.get("opts", [])
+def _checkbox(opt: str, scene: dict[str, Any]) -> Any:
+    ticked = opt in scene["opts"] or opt in USER_PARTS.get("opts", [])
     return mo.ui.checkbox(
         ticked, label=f"<span>{escape(opt.rpartition(':')[2]).replace('_', '&#95;')}</span>"
     )

@@ -12,19 +12,19 @@ from agents.episodes import Array
 from rlopt.records.plots import COLOURS
 from rlopt.settings.parts import short_name
 
-INK = "var(--ink,#1c2330)"
-SPARE = "#8E5BD9", "#B8860B", "#E0457B", "#7F8C8D"
+FOREGROUND = "var(--ink,#1c2330)"
+SPARE_COLOURS = "#8E5BD9", "#B8860B", "#E0457B", "#7F8C8D"
 STYLE = f"""<style>
-text{{fill:{INK};font:14px system-ui,sans-serif}} .tick{{opacity:.7;font-size:13px}}
-.title{{font-weight:600}} .grid{{stroke:{INK};opacity:.12}}
+text{{fill:{FOREGROUND};font:14px system-ui,sans-serif}} .tick{{opacity:.7;font-size:13px}}
+.title{{font-weight:600}} .grid{{stroke:{FOREGROUND};opacity:.12}}
 .line{{fill:none;stroke-width:2.2;stroke-linejoin:round;stroke-linecap:round}}
 </style>"""
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:
     spare, usual = (
-        itertools.cycle(SPARE),
-        COLOURS | {"sgd": INK, "adam": f"var(--blue,{COLOURS['adam']})"},
+        itertools.cycle(SPARE_COLOURS),
+        COLOURS | {"sgd": FOREGROUND, "adam": f"var(--blue,{COLOURS['adam']})"},
     )
     return {name: usual.get(name) or next(spare) for name in names}
 

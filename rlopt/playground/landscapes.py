@@ -10,7 +10,7 @@ from rlopt.playground import surfaces
 from rlopt.settings.setup import Setup
 from rlopt.training.loop import Training
 
-LARGEST = 256  # episodes in a batch
+LARGEST_BATCH = 256  # episodes in a batch
 
 
 class Landscape(Protocol):
@@ -25,7 +25,7 @@ class Landscape(Protocol):
         """A grid of heights over the window, the best highest, and the levels to draw."""
 
 
-class Toy:
+class NoisySurface:
     """A study's surface, descended. A batch's gradient has noise of size noise / sqrt(batch)."""
 
     axes, value = ("x", "y"), "f"
@@ -43,7 +43,7 @@ class Toy:
         return -heights, -heights.max() * np.linspace(0.9, 0.04, 12) ** 4
 
 
-class Returns:
+class ReturnLandscape:
     """A real task's return, as two of a policy's weights vary and the rest stay at 0."""
 
     value = "return"
@@ -60,7 +60,7 @@ class Returns:
         if self.has_a_table:
             value, gradient = self.training(agent="exact").agent.truth(theta)
         if batch or not self.has_a_table:
-            batch = batch or LARGEST  # without a table, that is as near to exact as it gets
+            batch = batch or LARGEST_BATCH  # without a table, that is as near to exact as it gets
             training = self.training(batch=batch, baseline="none" if batch == 1 else None)
             played = training.agent.prepare(training.collector.collect(theta, step * batch))
             gradient = training.agent.gradient(theta, played)
@@ -91,16 +91,16 @@ def _grid(window: Any, size: int) -> Any:
 
 
 LANDSCAPES: dict[str, Landscape] = {
-    "ravine": Toy(surfaces.RAVINE, 30),
-    "saddle": Toy(surfaces.SADDLE, 0.5),
-    "Rosenbrock": Toy(surfaces.ROSENBROCK, 30),
-    "CartPole": Returns(
+    "ravine": NoisySurface(surfaces.RAVINE, 30),
+    "saddle": NoisySurface(surfaces.SADDLE, 0.5),
+    "Rosenbrock": NoisySurface(surfaces.ROSENBROCK, 30),
+    "CartPole": ReturnLandscape(
         {"env": "CartPole-v1", "policy": "sigmoid", "features": "raw"},
         [2, 3],
         ("weight on the pole's angle", "weight on its angular velocity"),
         (-15, 45, -4, 28),
     ),
-    "FrozenLake": Returns(
+    "FrozenLake": ReturnLandscape(
         {"env": "FrozenLake-v1", "env_args": {"is_slippery": False}, "gamma": 1},
         [50, 33],
         ("bias towards going right", "bias towards going down"),

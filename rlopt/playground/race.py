@@ -11,7 +11,7 @@ from rlopt.settings.setup import Setup
 from rlopt.training.stepper import Stepper
 
 STEPS = 100
-LOST = 1e6  # a path that gets this far from the origin has diverged
+DIVERGED_AT = 1e6  # a path that gets this far from the origin has diverged
 MOMENTA = ("delta", "m", "v", "momentum", "velocity")  # the first that a rule has is its momentum
 
 
@@ -46,7 +46,7 @@ def path(landscape: str, start: Any, batch: int | None = None, **settings: Any) 
                     stepper.lookahead(points[-1]), batch, step
                 )
                 after = stepper.step(points[-1], gradient.copy())
-                if abs(after).max() > LOST:
+                if abs(after).max() > DIVERGED_AT:
                     break
                 held = (np.ravel(getattr(optimizer, name, ())) for name in MOMENTA)
                 momentum = next((vector for vector in held if len(vector) == 2), np.full(2, np.nan))

@@ -10,8 +10,17 @@ import numpy as np
 from contourpy import contour_generator
 
 from rlopt.playground import race
-from rlopt.playground.drawing import INK, Chart, colours, figure, repeat, row_head, span, table
-from rlopt.playground.landscapes import LANDSCAPES, LARGEST
+from rlopt.playground.drawing import (
+    FOREGROUND,
+    Chart,
+    colours,
+    figure,
+    repeat,
+    row_head,
+    span,
+    table,
+)
+from rlopt.playground.landscapes import LANDSCAPES, LARGEST_BATCH
 from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup
 
@@ -25,10 +34,10 @@ def view(
     place, begin = LANDSCAPES[landscape], tuple(start)
     settings = {opt: _settings(opt, *values) for opt, values in rules.items()}
     paths = {opt: _path(landscape, begin, batch, opt, *values) for opt, values in rules.items()}
-    inks = colours(paths)
+    colour_of = colours(paths)
     chart = Chart(MAP, place.window, f"↑ {place.axes[1]}", f"{place.axes[0]} →")
     sampled = not batch and not getattr(place, "has_a_table", True)
-    note = f"<p>It has no exact gradient, so these are batches of {LARGEST}.</p>" * sampled
+    note = f"<p>It has no exact gradient, so these are batches of {LARGEST_BATCH}.</p>" * sampled
     chart.inside.append(_contours(landscape))
     logarithmic = place.value == "f"
     heights = {
@@ -43,18 +52,21 @@ def view(
     )
     rows = []
     for opt, path in paths.items():
-        chart.line(path.points[:, 0], path.points[:, 1], inks[opt], "path headed")
-        curve.line(np.arange(len(path.values)), heights[opt], inks[opt], "path")
-        fate = f'<b class="diverged">diverged at step {len(path.points)}</b>' * path.diverged
+        chart.line(path.points[:, 0], path.points[:, 1], colour_of[opt], "path headed")
+        curve.line(np.arange(len(path.values)), heights[opt], colour_of[opt], "path")
+        warning = f'<b class="diverged">diverged at step {len(path.points)}</b>' * path.diverged
+        head = row_head(opt, colour_of[opt], f"<small>lr {path.optimizer.lr:g}</small>{warning}")
         rows.append(
-            f"<tr>{row_head(opt, inks[opt], f'<small>lr {path.optimizer.lr:g}</small>{fate}')}"
+            f"<tr>{head}"
             f"<td><code>{escape(_formula(path.optimizer))}</code></td>"
             f"{'<td class=now></td>' * 4}</tr>"
         )
     x, y = chart.pixels(*begin)[0]
-    ring = f'r="7" fill="none" style="stroke:{INK}" stroke-width="2"'
+    ring = f'r="7" fill="none" style="stroke:{FOREGROUND}" stroke-width="2"'
     chart.inside.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" {ring}/>')
-    legend = {short_name(opt) + " (diverged)" * paths[opt].diverged: inks[opt] for opt in paths}
+    legend = {
+        short_name(opt) + " (diverged)" * paths[opt].diverged: colour_of[opt] for opt in paths
+    }
     picture = figure(
         960, 400, f"Paths on {landscape}", legend, chart.svg('class="map"'), curve.svg()
     )

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
-from rlopt.playground import feed
+from rlopt.playground import updater
 
 
 def serve(own: dict[str, list[str]], port: int, open_browser: bool) -> NoReturn:
     """`own` has the user's parts, by their flags."""
-    feed.OWN.update(own)
-    feed.SPARE.append(feed.Worker())  # it warms up while the page loads
+    updater.USER_PARTS.update(own)
+    updater.SPARE_WORKERS.append(updater.Worker())  # it warms up while the page loads
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError:
@@ -35,7 +35,7 @@ def serve(own: dict[str, list[str]], port: int, open_browser: bool) -> NoReturn:
         with contextlib.suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
     finally:
-        feed.close_all()
+        updater.close_all()
     os._exit(0)  # marimo's threads for an open page would keep Python from ending
 
 

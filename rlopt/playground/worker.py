@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 
 from rlopt.errors import UserError, describe
-from rlopt.playground.feed import failure
+from rlopt.playground.updater import failure
 
 
 class Outdated(BaseException):

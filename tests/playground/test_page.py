@@ -219,7 +219,9 @@ def test_a_port_in_use_gets_another_and_only_this_machine_is_served(serve):
         process, address = serve("--port", port := taken.getsockname()[1])
         assert str(port) not in address
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    assert "feed.ask" not in html.unescape(direct.open(address).read().decode())  # nor is its code
+    assert "updater.ask" not in html.unescape(
+        direct.open(address).read().decode()
+    )  # nor is its code
     for header in {"Host": "elsewhere.example"}, {"Origin": "http://elsewhere.example"}:
         with pytest.raises(urllib.error.HTTPError, match="403"):
             direct.open(urllib.request.Request(address, headers=header))

@@ -21,8 +21,8 @@ from rlopt.errors import AGENTS
 from rlopt.settings import location
 
 Request = dict[str, Any]
-OWN: dict[str, list[str]] = {}  # the user's parts, by their flags
-SPARE: list["Worker"] = []
+USER_PARTS: dict[str, list[str]] = {}  # the user's parts, by their flags
+SPARE_WORKERS: list["Worker"] = []
 _WORKERS: "weakref.WeakSet[Worker]" = weakref.WeakSet()
 _CLOSING = threading.Event()
 
@@ -36,7 +36,7 @@ def _work(connection: Any, parent: int) -> None:
 class Worker:
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
-        self.stamp = _stamp()
+        self.save_times = _save_times()
         self.connection, theirs = context.Pipe()
         self.process = context.Process(target=_work, args=(theirs, os.getpid()))
         self.process.start()
@@ -46,9 +46,9 @@ class Worker:
     def close(self) -> None:
         if self.process.is_alive():
             with contextlib.suppress(psutil.Error):
-                family = psutil.Process(self.process.pid).children(recursive=True)
+                descendants = psutil.Process(self.process.pid).children(recursive=True)
                 self.process.kill()
-                for child in family:
+                for child in descendants:
                     child.kill()
         self.process.join()
 
@@ -59,11 +59,11 @@ def close_all() -> None:
         worker.close()
 
 
-class Feed:
+class ViewUpdater:
     """`show` gets what the worker makes of each request. One that is outdated is dropped."""
 
     def __init__(self, show: Callable[[dict[str, Any]], None]) -> None:
-        self.show, self.worker = show, SPARE.pop() if SPARE else Worker()
+        self.show, self.worker = show, SPARE_WORKERS.pop() if SPARE_WORKERS else Worker()
         self.request: Request | None = None
         self.number = self.sent = self.taken = 0
 
@@ -74,7 +74,7 @@ class Feed:
         """Until the page is closed."""
         ticks = 0
         while not (ended() or _CLOSING.is_set()):
-            if (ticks := ticks + 1) % 20 == 0 and self.worker.stamp != _stamp():
+            if (ticks := ticks + 1) % 20 == 0 and self.worker.save_times != _save_times():
                 self._restart()
             try:
                 self._exchange()
@@ -97,7 +97,7 @@ class Feed:
         if not _CLOSING.is_set():
             self.show(failure(f"The code ended its process, with {self.worker.process.exitcode}."))
         number = self.number
-        while number == self.number and self.worker.stamp == _stamp():
+        while number == self.number and self.worker.save_times == _save_times():
             if ended() or _CLOSING.wait(0.2):
                 return
         self._restart()
@@ -111,16 +111,16 @@ def failure(message: str) -> dict[str, Any]:
     return {"html": f'<p class="error" role="alert">{html.escape(message)}</p>'}
 
 
-def _stamp() -> dict[Path, int]:
+def _save_times() -> dict[Path, int]:
     """When each file that the user may be editing was saved: in a handout, its tasks too."""
     root = Path(sys.modules["rlopt"].__path__[0])
     files = {*root.parent.glob("agents/*.py"), *AGENTS.glob("*.py"), root / "optimizers.py"}
-    for name in (name for names in OWN.values() for name in names if ":" in name):
+    for name in (name for names in USER_PARTS.values() for name in names if ":" in name):
         home = name.rpartition(":")[0]
         file = Path(location(home if home.endswith(".py") else home.replace(".", "/") + ".py"))
         files |= {file, *file.parent.glob("*.py")}
-    stamps = {}
+    times = {}
     for file in files:
         with contextlib.suppress(OSError):
-            stamps[file] = file.stat().st_mtime_ns
-    return stamps
+            times[file] = file.stat().st_mtime_ns
+    return times

@@ -4,18 +4,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rlopt.playground import feed
+from rlopt.playground import updater
 from rlopt.playground.landscapes import LANDSCAPES
 
 
 @pytest.fixture
 def running(workdir, monkeypatch):
-    monkeypatch.setattr(feed, "OWN", {"opts": ["mine.py:rule"]})
+    monkeypatch.setattr(updater, "USER_PARTS", {"opts": ["mine.py:rule"]})
     Path("mine.py").write_text(
         "def rule(theta, grad):\n    open('stuck', 'w').close()\n    while True: pass"
     )
     shown, ended = [], threading.Event()
-    page = feed.Feed(shown.append)
+    page = updater.ViewUpdater(shown.append)
     thread = threading.Thread(target=page.run, args=(ended.is_set,))
     thread.start()
     yield page, shown
