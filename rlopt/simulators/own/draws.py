@@ -19,16 +19,19 @@ POINTERS = "state_address", "next_uint64", "next_uint32", "next_double"
 FEW = 10  # a Poisson draw with a mean below this is made by inversion
 
 
-class Draws(types.NumPyRandomGeneratorType):
-    """A `Generator` that also has `choice`, and `integers` with one bound. Each method takes from
-    the generator what a `Twin`'s takes, so compiled and plain code compare draw for draw."""
+class CompiledGeneratorType(types.NumPyRandomGeneratorType):
+    """This is Numba's `Generator` with `choice`, and with `integers` for one bound.
+
+    Each method takes from the generator what a `Twin`'s takes, so compiled and plain code can be
+    compared draw for draw.
+    """
 
     def __init__(self) -> None:
         super().__init__("rng")
         self.name = "rng"
 
 
-register_model(Draws)(NumPyRandomGeneratorTypeModel)
+register_model(CompiledGeneratorType)(NumPyRandomGeneratorTypeModel)
 
 
 def addresses(rng: np.random.Generator) -> tuple[int, ...]:
@@ -45,14 +48,14 @@ def generator_at(typing: Any, pointers: Any) -> Any:
         bits = cgutils.create_struct_proxy(types.NumPyRandomBitGeneratorType(""))(context, builder)
         bits.state, *functions = cgutils.unpack_tuple(builder, values[0])
         bits.fnptr_next_uint64, bits.fnptr_next_uint32, bits.fnptr_next_double = functions
-        generator = cgutils.create_struct_proxy(Draws())(context, builder)
+        generator = cgutils.create_struct_proxy(CompiledGeneratorType())(context, builder)
         generator.bit_generator = bits._getvalue()
         return generator._getvalue()
 
-    return Draws()(pointers), emit
+    return CompiledGeneratorType()(pointers), emit
 
 
-@overload_method(Draws, "integers", jit_options=INLINE, strict=False)
+@overload_method(CompiledGeneratorType, "integers", jit_options=INLINE, strict=False)
 def _integers(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: Any = False) -> Any:
     if is_absent(high):
         return lambda rng, low, high=None, size=None, endpoint=False: rng.integers(
@@ -77,7 +80,9 @@ def _integers(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: 
     return single if is_absent(size) else many
 
 
-@overload_method(Draws, "choice", jit_options=INLINE | {"boundscheck": True}, strict=False)
+@overload_method(
+    CompiledGeneratorType, "choice", jit_options=INLINE | {"boundscheck": True}, strict=False
+)
 def _choice(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
     if not is_absent(size):
         return None
@@ -112,14 +117,14 @@ def _size_of(a: Any, b: Any, size: Any) -> Any:
     return lambda a, b, size: (as_array(a) + as_array(b)).shape
 
 
-@overload_method(Draws, "normal", jit_options=INLINE, strict=False)
+@overload_method(CompiledGeneratorType, "normal", jit_options=INLINE, strict=False)
 def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
     return lambda rng, loc=0.0, scale=1.0, size=None: (
         as_array(loc) + as_array(scale) * rng.standard_normal(_size(loc, scale, size))
     )
 
 
-@overload_method(Draws, "uniform", jit_options=INLINE, strict=False)
+@overload_method(CompiledGeneratorType, "uniform", jit_options=INLINE, strict=False)
 def _uniform(rng: Any, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
     return lambda rng, low=0.0, high=1.0, size=None: (
         as_array(low) + (as_array(high) - as_array(low)) * rng.random(_size(low, high, size))
@@ -141,7 +146,7 @@ def poisson_quantile(share: float, mean: float) -> int:
     return count
 
 
-@overload_method(Draws, "poisson", jit_options=INLINE, strict=False)
+@overload_method(CompiledGeneratorType, "poisson", jit_options=INLINE, strict=False)
 def _poisson(rng: Any, lam: Any = 1.0, size: Any = None) -> Any:
     def single(rng: Any, lam: Any = 1.0, size: Any = None) -> Any:
         if not 0 <= lam < 9e18:

@@ -17,19 +17,19 @@ from numba.extending import (
 from rlopt.simulators.own.library import INLINE
 
 
-class Frozen(dict[Any, Any]):
+class FrozenDict(dict[Any, Any]):
     pass
 
 
-class FrozenType(types.Dummy):
-    def __init__(self, items: Frozen) -> None:
+class FrozenDictType(types.Dummy):
+    def __init__(self, items: FrozenDict) -> None:
         self.items, self.columns = items, (tuple(items), tuple(items.values()))
         super().__init__(f"dict{id(items)}")
 
 
-register_model(FrozenType)(models.OpaqueModel)
-typeof_impl.register(Frozen)(lambda items, context: FrozenType(items))
-lower_constant(FrozenType)(lambda context, builder, kind, items: context.get_dummy_value())
+register_model(FrozenDictType)(models.OpaqueModel)
+typeof_impl.register(FrozenDict)(lambda items, context: FrozenDictType(items))
+lower_constant(FrozenDictType)(lambda context, builder, kind, items: context.get_dummy_value())
 
 
 @register_jitable(**INLINE)
@@ -42,7 +42,7 @@ def position(keys: Any, key: Any) -> int:
 
 @overload(operator.getitem, jit_options=INLINE, strict=False, prefer_literal=True)
 def _item(table: Any, key: Any) -> Any:
-    if not isinstance(table, FrozenType):
+    if not isinstance(table, FrozenDictType):
         return None
     if isinstance(key, types.Literal) and key.literal_value in table.items:
         value = table.items[key.literal_value]  # so that the values need not be of one type
@@ -53,17 +53,17 @@ def _item(table: Any, key: Any) -> Any:
 
 @overload(operator.contains, jit_options=INLINE, strict=False)
 def _contains(table: Any, key: Any) -> Any:
-    keys = table.columns[0] if isinstance(table, FrozenType) else None
+    keys = table.columns[0] if isinstance(table, FrozenDictType) else None
     return None if keys is None else lambda table, key: key in keys
 
 
 @overload(len, jit_options=INLINE, strict=False)
 def _length(table: Any) -> Any:
-    count = len(table.items) if isinstance(table, FrozenType) else None
+    count = len(table.items) if isinstance(table, FrozenDictType) else None
     return None if count is None else lambda table: count
 
 
-@overload_method(FrozenType, "get", jit_options=INLINE, strict=False)
+@overload_method(FrozenDictType, "get", jit_options=INLINE, strict=False)
 def _get(table: Any, key: Any, default: Any = None) -> Any:
     return lambda table, key, default=None: table[key] if key in table else default  # noqa: SIM401
 
@@ -73,7 +73,7 @@ def _listing(name: str) -> None:
         found = tuple(getattr(table.items, name)())
         return lambda table: found
 
-    overload_method(FrozenType, name, jit_options=INLINE, strict=False)(listed)
+    overload_method(FrozenDictType, name, jit_options=INLINE, strict=False)(listed)
 
 
 for _name in "keys", "values", "items":

@@ -76,7 +76,7 @@ def where_it_failed(error: Exception, translation: Translation) -> str:
     codes = [
         function.__code__
         for function in translation.copies
-        if function.__code__.co_filename != _OURS
+        if function.__code__.co_filename != _SIMULATOR_FILE
     ]
     for file, line in re.findall(r'File "(.*?)", line (\d+)', str(error)):
         for code in codes:
@@ -85,7 +85,7 @@ def where_it_failed(error: Exception, translation: Translation) -> str:
     return translation.at_method("transition", "Numba cannot compile this or the other methods")
 
 
-_OURS = Simulator.observe.__code__.co_filename
+_SIMULATOR_FILE = Simulator.observe.__code__.co_filename
 
 
 def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tuple[Any, Any]:
@@ -99,7 +99,9 @@ def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tupl
     compiled = register_jitable(**UNCHECKED)
 
     @compiled
-    def arrive(constants: Any, state: Any, over: bool, states: Array, seen: Array, at: Any) -> None:
+    def store_state(
+        constants: Any, state: Any, over: bool, states: Array, seen: Array, at: Any
+    ) -> None:
         numbers, at = floats(state), np.uintp(at)  # which spares a test for negative indices
         if len(numbers) != S:
             raise ValueError("the length of the state has changed")
@@ -125,7 +127,9 @@ def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tupl
         store(marks, 0, 0, where(alive, 1.0, 0.0))
         for lane in range(WIDTH):
             if marks[0, lane]:
-                arrive(constants, as_self(constants[0]).initial(rng), False, states, seen, b + lane)
+                store_state(
+                    constants, as_self(constants[0]).initial(rng), False, states, seen, b + lane
+                )
 
     @compiled
     def step(
@@ -138,9 +142,9 @@ def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tupl
         actions: Array,
     ) -> tuple[Value, Value]:
         simulator, rng = as_self(constants[0]), generator_at(constants[1])
-        spoiled = convert(0, np.float64)  # or NaN, if an observation is not finite
+        nan_unless_finite = convert(0, np.float64)  # or NaN, if an observation is not finite
         for d in range(D):
-            spoiled += 0 * convert(load(seen, d, b), np.float64)
+            nan_unless_finite += 0 * convert(load(seen, d, b), np.float64)
         results = scratch(2, np.float64)
         store(results, 0, 0, 0.0)
         store(results, 1, 0, where(alive, 0.0, 1.0))
@@ -150,8 +154,8 @@ def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tupl
                 answer = simulator.transition(state, decode(actions, constants, lane), rng)
                 state, reward, over = answer
                 results[0, lane], results[1, lane] = reward, bool(over)
-                arrive(constants, state, bool(over), states, seen, b + lane)
-        return load(results, 0, 0) + spoiled, load(results, 1, 0) > 0
+                store_state(constants, state, bool(over), states, seen, b + lane)
+        return load(results, 0, 0) + nan_unless_finite, load(results, 1, 0) > 0
 
     def one_number(actions: Array, constants: Any, lane: int) -> Any:
         return int(actions[0, lane] + constants[3][0])
@@ -181,7 +185,7 @@ def _register(translation: Translation) -> Any:
         for name, (role, value) in ((k, v) for k, v in members.items() if v):
             code = _member(role, casts[value] if role == "object" else value, _cast(data))
             declare = overload_method if role in ("method", "function") else overload_attribute
-            declare(kind, name, jit_options=AS_PYTHON, strict=False)(_always(code))
+            declare(kind, name, jit_options=AS_PYTHON, strict=False)(_as_overload(code))
     return casts[0]
 
 
@@ -208,5 +212,5 @@ def _member(role: str, value: Any, as_data: Any) -> Any:
     return getters.get(role, value)
 
 
-def _always(code: Any) -> Callable[..., Any]:
+def _as_overload(code: Any) -> Callable[..., Any]:
     return functools.wraps(code)(lambda *arguments, **keywords: code)

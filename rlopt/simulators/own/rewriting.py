@@ -25,9 +25,9 @@ def rewritten(code: CodeType) -> CodeType:
     if code not in REWRITTEN:
         linecache.checkcache(code.co_filename)
         versions = _versions("".join(linecache.getlines(code.co_filename)))
-        if _text(code) not in versions:
+        if _comparable(code) not in versions:
             return code
-        REWRITTEN[code] = versions[_text(code)]
+        REWRITTEN[code] = versions[_comparable(code)]
     return REWRITTEN[code].replace(co_filename=code.co_filename)
 
 
@@ -39,12 +39,12 @@ def _versions(source: str) -> dict[Any, CodeType]:
         statements = ast.parse(source).body
         for body in *([statement] for statement in statements), statements:
             old = ast.Module(body, [])
-            new = ast.fix_missing_locations(_Plainer().visit(copy.deepcopy(old)))
-            versions.update(zip(map(_text, _functions(old)), _functions(new), strict=True))
+            new = ast.fix_missing_locations(_Simplifier().visit(copy.deepcopy(old)))
+            versions.update(zip(map(_comparable, _functions(old)), _functions(new), strict=True))
     return versions
 
 
-class _Plainer(ast.NodeTransformer):
+class _Simplifier(ast.NodeTransformer):
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
         self.generic_visit(node)
         return ast.copy_location(ast.ListComp(node.elt, node.generators), node)
@@ -132,7 +132,7 @@ def _functions(tree: ast.Module) -> list[CodeType]:
     return [inner for inner in _within(module) if inner.co_name not in COMPREHENSIONS]
 
 
-def _text(code: CodeType) -> Any:
+def _comparable(code: CodeType) -> Any:
     """What two compilations of one function share, whatever the flags that they were made with."""
     return tuple(
         (inner.co_firstlineno, inner.co_code, inner.co_names, inner.co_varnames, inner.co_freevars)

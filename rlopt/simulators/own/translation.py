@@ -21,7 +21,7 @@ import numpy as np
 
 from rlopt.inspection.state import ATOMS, GENERATORS, is_record
 from rlopt.simulators.own.library import SUBSTITUTES
-from rlopt.simulators.own.mappings import Frozen, position
+from rlopt.simulators.own.mappings import FrozenDict, position
 from rlopt.simulators.own.rewriting import rewritten
 from rlopt.simulators.own.simulator import Simulator
 from rlopt.simulators.physics import NotCompiled
@@ -99,8 +99,8 @@ class Translation:
         scope = vars(builtins) | function.__globals__
         scope |= inspect.getclosurevars(function).nonlocals if cells else {}
         if code is not function.__code__ and (kind := scope.get("__class__")):
-            heirs = [type(owner) for owner, _ in self.objects if isinstance(owner, kind)]
-            scope["super"] = super(kind, *heirs[:1])
+            subclasses = [type(owner) for owner, _ in self.objects if isinstance(owner, kind)]
+            scope["super"] = super(kind, *subclasses[:1])
         for name in sorted({path[0] for path, _ in paths} & scope.keys()):
             uses = [(path[1:], line) for path, line in paths if path[0] == name]
             try:
@@ -121,7 +121,7 @@ class Translation:
     def _constant(self, value: Any, paths: list[tuple[str, ...]], name: str = "") -> Any:
         """`paths` are the chains of attributes that the code takes of it."""
         value = getattr(value, "py_func", value) if callable(value) else value  # one from @njit
-        if value is random or value is np.random or _draws(value):
+        if value is random or value is np.random or _is_random_source(value):
             raise Unsupported("compiled code can draw only from `rng`", name)
         if isinstance(value, np.ndarray):
             self.walked.append((value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()))
@@ -143,7 +143,7 @@ class Translation:
                 raise Unsupported(f"a compiled dict or set has at most {MOST_ITEMS} items", name)
             items = tuple(value.items() if type(value) is dict else sorted(value, key=repr))
             self.walked.append(type(value))
-            return (Frozen if type(value) is dict else tuple)(self._constant(items, []))
+            return (FrozenDict if type(value) is dict else tuple)(self._constant(items, []))
         if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
             self.walked.append(value._fields)
             return value
@@ -204,7 +204,7 @@ def _is_library(function: Any) -> bool:
     return is_public or (library is not None and type(function) is FunctionType)
 
 
-def _draws(value: Any) -> bool:
+def _is_random_source(value: Any) -> bool:
     home = getattr(value, "__module__", None) if callable(value) else ""
     from_module = str(home).startswith(("random", "numpy.random"))
     return from_module or isinstance(getattr(value, "__self__", value), GENERATORS)

@@ -19,12 +19,12 @@ from rlopt.errors import UserError
 from rlopt.inspection.code import Survey
 from rlopt.inspection.state import global_generators_kept
 from rlopt.simulators.physics import NotCompiled
-from rlopt.simulators.tables.chance import Chance
+from rlopt.simulators.tables.draw_enumerator import DrawEnumerator
 from rlopt.simulators.tables.table import Outcomes, Table
 
 SAMPLE = 6  # states in which Gymnasium's own code is tried: it treats them all alike
 MOST = 100_000  # outcomes, in a table that is checked in full
-LIVE = 100  # episodes begun with a real generator, which show chance from any other source
+REAL_EPISODES = 100  # episodes begun with a real generator, which show chance from any other source
 Flatten = Callable[[list[Any]], Array]
 Views = dict[int, tuple[Any, Any]]  # the observation and the action mask in a state
 
@@ -55,15 +55,15 @@ class Probe:
         self.env: Any = object.__new__(type("Watched", (self.kind,), watching))
         self.attributes: dict[str, Any] = self.env.__dict__
         self.attributes |= copy.deepcopy(vars(env)) if deep else vars(env)
-        self.holder = ""  # the attribute that holds the state
+        self.state_attribute = ""  # the attribute that holds the state
 
     def sampled(self) -> Table:
         self._find_the_state()
         start, S = self._start(), len(self.number)
         for state in np.linspace(0, S - 1, SAMPLE).astype(int).tolist():
             for action in self.actions:
-                self._try(state, *action)
-        self._remembers_nothing_else()
+                self._check_step(state, *action)
+        self._check_only_state_is_kept()
         if any(observation != state for state, (observation, _) in self.views.items()):
             raise NotCompiled("its observations are not its states")
         return Table(self.outcomes, start, np.arange(S, dtype=np.float32)[None], None)
@@ -80,10 +80,10 @@ class Probe:
             known = set(reached)
             for state in reached:
                 for action in self._allowed(state):
-                    new = self._try(state, *action) - known
+                    new = self._check_step(state, *action) - known
                     reached += new
                     known |= new
-            self._remembers_nothing_else()
+            self._check_only_state_is_kept()
             self._play(start)
             if not self._fingerprint(settled - self.written).items() <= before.items():
                 raise NotCompiled("it keeps a state or a generator besides the one that P lists")
@@ -112,11 +112,11 @@ class Probe:
         info = self._call("reset", seed=0)[1]
         self.read.clear()
         self._call("step", self.actions[np.argmax(info["action_mask"]) if self.masked else 0][1])
-        holders = [name for name in sorted(self._carried()) if self._is_a_state(name)]
-        if not holders:
+        candidates = [name for name in sorted(self._carried()) if self._is_a_state(name)]
+        if not candidates:
             raise NotCompiled("none of its attributes holds a state of P")
-        self.holder = holders[0]
-        self._remembers_nothing_else()
+        self.state_attribute = candidates[0]
+        self._check_only_state_is_kept()
 
     def _is_a_state(self, name: str) -> bool:
         value = self.attributes.get(name)
@@ -125,8 +125,8 @@ class Probe:
     def _carried(self) -> set[str]:
         return (self.read & self.written & self.attributes.keys()) - {"_np_random"}
 
-    def _remembers_nothing_else(self) -> None:
-        if len(names := sorted(self._carried() | {self.holder})) > 1:
+    def _check_only_state_is_kept(self) -> None:
+        if len(names := sorted(self._carried() | {self.state_attribute})) > 1:
             raise NotCompiled(f"`step` remembers more than P lists: {', '.join(names)}")
 
     def _fingerprint(self, names: Iterable[str]) -> dict[str, Any]:
@@ -135,9 +135,9 @@ class Probe:
 
     def _start(self) -> Array:
         listed = getattr(self.env, "initial_state_distrib", None)
-        self.read.discard(self.holder)
+        self.read.discard(self.state_attribute)
         start = self._resets([1] if listed is None else [p for p in listed if p])
-        if self.holder in self.read:
+        if self.state_attribute in self.read:
             raise NotCompiled("`reset` depends on the episode before")
         if listed is None:  # odds that hang on a draw from [0, 1) would change with its intervals
             expected = self._resets([0.013, 0.12, 0.867])
@@ -149,10 +149,10 @@ class Probe:
         return expected / expected.sum()
 
     def _resets(self, probabilities: list[float]) -> Array:
-        chance = self.attributes["_np_random"] = Chance(probabilities)
+        enumerator = self.attributes["_np_random"] = DrawEnumerator(probabilities)
         start = np.zeros(len(self.number))
-        for probability, answer in chance.ways(lambda: self._call("reset")):
-            start[self._arrive(*answer)] += probability
+        for probability, answer in enumerator.ways(lambda: self._call("reset")):
+            start[self._record_view(*answer)] += probability
         return start
 
     def _allowed(self, state: int) -> list[tuple[int, int]]:
@@ -161,28 +161,28 @@ class Probe:
             raise NotCompiled("an action mask has the wrong shape, or allows nothing")
         return [action for action, allowed in zip(self.actions, mask) if allowed]
 
-    def _try(self, state: int, index: int, action: int) -> set[int]:
+    def _check_step(self, state: int, index: int, action: int) -> set[int]:
         """The states in which an episode goes on."""
         listed = self.outcomes.listed(state, index)
-        chance = self.attributes["_np_random"] = _chance(tuple(p for p, _ in listed))
+        enumerator = self.attributes["_np_random"] = _enumerator(tuple(p for p, _ in listed))
         odds: dict[Any, float] = defaultdict(float)
-        for probability, outcome in chance.ways(lambda: self._step(state, action)):
+        for probability, outcome in enumerator.ways(lambda: self._step(state, action)):
             odds[outcome] += probability
         for probability, outcome in listed:
             odds[outcome] -= probability
         if max(map(abs, odds.values())) > 1e-7:
-            raise self._strays(state, action)
+            raise self._mismatch(state, action)
         return {after for p, (after, _, over) in listed if p and not over}
 
     def _step(self, state: int, action: int) -> tuple[int, float, bool]:
-        self.attributes[self.holder] = self.outcomes.states[state]
+        self.attributes[self.state_attribute] = self.outcomes.states[state]
         observation, reward, terminated, truncated, info = self._call("step", action)
         if truncated:
-            raise self._strays(state, action)
-        return self._arrive(observation, info), float(reward), bool(terminated)
+            raise self._mismatch(state, action)
+        return self._record_view(observation, info), float(reward), bool(terminated)
 
-    def _arrive(self, observation: Any, info: dict[str, Any]) -> int:
-        state = self.number[self.attributes[self.holder]]
+    def _record_view(self, observation: Any, info: dict[str, Any]) -> int:
+        state = self.number[self.attributes[self.state_attribute]]
         view = observation, info.get("action_mask") if self.masked else None
         if state not in self.views:
             self.views[state] = copy.deepcopy(view)
@@ -192,26 +192,28 @@ class Probe:
 
     def _play(self, start: Array) -> None:
         rng = np.random.default_rng(0)
-        for episode in range(LIVE):
-            state = self._arrive(*self._call("reset", seed=episode if episode % 4 == 0 else None))
+        for episode in range(REAL_EPISODES):
+            state = self._record_view(
+                *self._call("reset", seed=episode if episode % 4 == 0 else None)
+            )
             if not start[state]:
                 raise NotCompiled("`reset` draws from a source besides np_random")
-            for _ in range(10 * LIVE if episode < 3 else 1):
+            for _ in range(10 * REAL_EPISODES if episode < 3 else 1):
                 index, action = (allowed := self._allowed(state))[rng.integers(len(allowed))]
                 outcome = self._step(state, action)
                 if not any(
                     p and outcome == listed for p, listed in self.outcomes.listed(state, index)
                 ):
-                    raise self._strays(state, action)
+                    raise self._mismatch(state, action)
                 state, _, terminated = outcome
                 if terminated:
                     break
 
-    def _strays(self, state: int, action: int) -> NotCompiled:
+    def _mismatch(self, state: int, action: int) -> NotCompiled:
         return NotCompiled(f"`step` does not follow P[{self.outcomes.states[state]}][{action}]")
 
 
-_chance = functools.lru_cache(64)(Chance)
+_enumerator = functools.lru_cache(64)(DrawEnumerator)
 
 
 def _same(a: Any, b: Any) -> bool:

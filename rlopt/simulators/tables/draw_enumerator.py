@@ -11,7 +11,7 @@ DRAWS, WAYS = 6, 100_000  # in one call, at most
 INSIDE = 1e-10  # how near to an interval's ends it is tried
 
 
-class Chance:
+class DrawEnumerator:
     """Stands in for a `Generator`. A draw from [0, 1) is tried at both ends of the intervals that
     `probabilities` mark out, so code that changes its course anywhere else gives other odds."""
 
