@@ -72,7 +72,7 @@ def make_class(size: int) -> list[Member]:
 
 
 def canvas(members: list[Member]) -> tuple[dict[str, bytes], list[list[str]]]:
-    """The download, and the gradebook."""
+    """Return Canvas's download and its gradebook."""
     files = {}
     header = ["Student", "ID", "SIS User ID", "Section", "Quiz (7)", "Week 3 (88)", "Final Score"]
     sheet = [header, ["    Points Possible", "", "", "", "5.00", f"{MAXIMUM}.00", "(read only)"]]
@@ -131,9 +131,12 @@ def right_rows(members: list[Member], layout: str, folder: Path) -> int:
 
     rows = list(csv.DictReader((folder / "grades.csv").read_text("utf-8").splitlines()))
     filled = list(csv.reader((folder / "grades-gradebook.csv").read_text("utf-8").splitlines()))
-    by_id, count, top = {row["id"]: row for row in rows}, 0, len(sheet) - len(members)
+    by_id = {row["id"]: row for row in rows}
+    count = 0
+    top = len(sheet) - len(members)
     for member, before, after in zip(members, sheet[top:], filled[top:], strict=True):
-        row, missing = by_id[str(member.id)], member.score is None
+        row = by_id[str(member.id)]
+        missing = member.score is None
         before[sheet[0].index(title)] = (
             "" if missing else f"{(member.score or 0) * MAXIMUM / 100:.2f}"
         )

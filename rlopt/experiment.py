@@ -14,7 +14,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     from rlopt.assignment.workspace import Handout
 
-    handout, name = Handout(), name.strip().lower()
+    handout = Handout()
+    name = name.strip().lower()
     offered = handout.key.experiments + ["bug"] * ("bug" in handout.key.tasks)
     if name not in offered:
         raise UserError(f"there is no experiment {name!r}. This handout has: {', '.join(offered)}")

@@ -49,7 +49,8 @@ class BadAnswer(Exception):
 
 def attempt(block: str, target: Any, probe: Probe) -> Outcome:
     """Call a task's function, or drive its class, on fresh copies of the probe's inputs."""
-    given, untouched = unpack(probe), unpack(probe)
+    given = unpack(probe)
+    untouched = unpack(probe)
     handed = [(k, v, untouched[k]) for k, v in given.items() if isinstance(v, np.ndarray)]
     try:
         with np.errstate(all="ignore"):
@@ -189,8 +190,11 @@ def _failure(error: BaseException) -> Outcome:
 
 
 class SourceImporter:
-    """Serves `agents` and `rlopt` from the files that the parent sent, and from nowhere else:
-    neither an installed rlopt nor a stale .pyc can answer for the student."""
+    """This importer serves `agents` and `rlopt` from the files that the parent sent.
+
+    It looks nowhere else, so neither an installed rlopt nor a stale .pyc can answer for the
+    student.
+    """
 
     def __init__(self) -> None:
         self.files: dict[str, str] = {}  # a file's bytes, one character each
@@ -228,15 +232,18 @@ class SourceImporter:
 
 
 def near_miss(module: Any, text: str, repair: Any, block: str, probes: Any, right: Any) -> str:
-    """A hint at one small change after which the function is right on every probe, if any is."""
+    """Return a hint at one small change that makes the function right on every probe, or ""."""
     *classes, name = block.split(".")
     owner = getattr(module, classes[0]) if classes else module
-    tree, original, order = ast.parse(text), vars(owner)[name], list(range(len(probes)))
+    tree = ast.parse(text)
+    original = vars(owner)[name]
+    order = list(range(len(probes)))
     turns = [5000 + 2 * sum(map(np.size, unpack(probe).values())) ** 2 for probe in probes]
     try:
         for hint, function in repair(tree, block, vars(module)):
             setattr(owner, name, function)
-            target, versions = getattr(module, block.split(".")[0]), right
+            target = getattr(module, block.split(".")[0])
+            versions = right
             for i in order:
                 module._turn = itertools.repeat(None, turns[i]).__next__
                 got = attempt(block, target, probes[i])
@@ -261,7 +268,7 @@ class CappedBuffer(io.BytesIO):
 
 
 def _capture_output(action: Callable[..., Outcome], *arguments: Any) -> Outcome:
-    """The action's outcome, with the start of what it printed."""
+    """Run the action, and return its outcome with the start of what it printed."""
     printed = CappedBuffer()
     stream = io.TextIOWrapper(printed, "utf-8", "replace")
     with contextlib.redirect_stdout(stream), contextlib.redirect_stderr(stream):
@@ -275,14 +282,16 @@ def _capture_output(action: Callable[..., Outcome], *arguments: Any) -> Outcome:
 
 def serve() -> None:
     # The pipes move to descriptors of their own, so that print() and input() cannot reach them.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in 0, 1, 2:
         os.dup2(nowhere, descriptor)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it, and not only the present call
     random.seed(0)
     np.random.seed(0)  # noqa: NPY002  (even code that guesses gets the same mark each time)
-    importer, loaded = SourceImporter(), {}
+    importer = SourceImporter()
+    loaded = {}
     sys.meta_path.insert(0, importer)
 
     def preload(statements: list[str]) -> Outcome:

@@ -40,17 +40,21 @@ Edit = tuple[str, Any]  # a hint with {} for the student's code, and what takes 
 
 
 def edited_functions(tree: Any, block: str, scope: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each version of the function with one change, the likeliest first, and the hint for it.
+    """Yield a hint and a function for each version with one change, the likeliest first.
 
     A change can make a loop endless, so each turn of a loop calls the scope's `_turn`.
     """
     for name in block.split("."):
         tree = [node for node in tree.body if getattr(node, "name", None) == name][-1]
-    tree.body, tree.decorator_list = tree.body[ast.get_docstring(tree) is not None :], []
-    places, names, blocks = list(_places(tree.body)), _names(tree), list(_blocks(tree))
+    tree.body = tree.body[ast.get_docstring(tree) is not None :]
+    tree.decorator_list = []
+    places = list(_places(tree.body))
+    names = _names(tree)
+    blocks = list(_blocks(tree))
 
     def versions() -> Iterator[str]:
-        singly, twice = [[place] for place in places], list(_similar_pairs(places))
+        singly = [[place] for place in places]
+        twice = list(_similar_pairs(places))
         for kind in _removals, _substitutions, _other_names:
             yield from _try_edits(singly, kind, names)
         for kind in _removals, _substitutions:
@@ -115,7 +119,7 @@ def _is_variable(node: Any) -> bool:
 
 
 def _similar_pairs(places: list[Any]) -> Iterator[tuple[Any, ...]]:
-    """Pairs of expressions that differ only in names, where one slip is often made twice."""
+    """Return the pairs of expressions that differ only in names: a slip is often made twice."""
     forms: dict[str, list[Any]] = {}
     for slots, key in places:
         if isinstance(slots[key], ast.BinOp | ast.Call | ast.Compare):
@@ -131,7 +135,8 @@ def _try_edits(groups: list[Any], kind: Any, names: list[str]) -> Iterator[str]:
         stored = isinstance(getattr(nodes[0], "ctx", None), ast.Store)
         if getattr(nodes[0], "id", "") in ("self", "np", "math") or stored != (kind == _targets):
             continue
-        quoted, line = _quote(nodes[0]), nodes[0].lineno
+        quoted = _quote(nodes[0])
+        line = nodes[0].lineno
         again = "".join(f", and the same change at line {node.lineno}" for node in nodes[1:])
         for edits in filter(all, itertools.zip_longest(*(kind(node, names) for node in nodes))):
             for (slots, key), (_, new) in zip(group, edits):
@@ -159,7 +164,7 @@ def _with(node: Any, **fields: Any) -> Any:
 
 
 def _substitutions(node: Any, _: list[str]) -> Iterator[Edit]:
-    """A wrong operator, bracket, number, function or axis."""
+    """Yield the edits that mend a wrong operator, bracket, number, function or axis."""
     if isinstance(node, ast.BinOp):
         for new in _regrouped(node):
             yield "Python groups {} otherwise than the formula does: mind the brackets", new
@@ -199,7 +204,9 @@ def _substitutions(node: Any, _: list[str]) -> Iterator[Edit]:
 
 
 def _regrouped(node: ast.BinOp, again: bool = True) -> Iterator[Any]:
-    left, right, found = node.left, node.right, []
+    left = node.left
+    right = node.right
+    found = []
     if isinstance(left, ast.BinOp):
         found.append(_with(left, right=_with(node, left=left.right)))
     if isinstance(right, ast.BinOp):
@@ -264,7 +271,7 @@ def _targets(node: Any, names: list[str]) -> Iterator[Edit]:
 
 
 def _removals(node: Any, _: list[str]) -> Iterator[Edit]:
-    """Something that the formula does not have."""
+    """Yield the edits that remove something which the formula may not have."""
     if isinstance(node, ast.BinOp):
         for kept, dropped in (node.left, node.right), (node.right, node.left):
             yield f"{_quote(dropped)} does not belong in {{}}", kept

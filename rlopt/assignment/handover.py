@@ -9,7 +9,7 @@ ENGINE = "rlopt/engine.zip"  # all of a handout's code that students do not edit
 
 
 def handout_around() -> Path | None:
-    """The handout that the working folder is in. Another user's is not trusted."""
+    """Return the handout that the working folder is in. Another user's is not trusted."""
     with contextlib.suppress(OSError):
         here = Path.cwd()
         for place in here, *here.parents:

@@ -20,14 +20,13 @@ def find_hints(runner: TaskRunner, task: Task, task_key: TaskKey) -> tuple[str, 
 
 def _hints(runner: TaskRunner, task: Task, task_key: TaskKey) -> Iterator[str]:
     """Only the handout's probes are used, so a hint gives none of the grader's away."""
-    probes, right = (
-        task_key.probes[: task_key.shown],
-        [version[: task_key.shown] for version in task_key.right],
-    )
+    probes = task_key.probes[: task_key.shown]
+    right = [version[: task_key.shown] for version in task_key.right]
     perturbations = [Perturbation(*row) for row in task_key.perturbations]
     with contextlib.suppress(Stopped, ValueError):  # the shapes of a reply can be anything
         outcomes = runner.run(task, probes + [perturbation.probe for perturbation in perturbations])
-        answers, perturbed = outcomes[: len(probes)], outcomes[len(probes) :]
+        answers = outcomes[: len(probes)]
+        perturbed = outcomes[len(probes) :]
         change = runner.near_miss(task, probes, right)
         hints = [f"one small change makes the values right, at {change}"] * bool(change)
         hints += _dependence(perturbations, answers, perturbed) or (
@@ -50,7 +49,7 @@ def _as_in_the_code(hint: str) -> str:
 def _dependence(
     perturbations: list[Perturbation], answers: list[Outcome], perturbed: list[Outcome]
 ) -> list[str]:
-    """An argument that has no effect."""
+    """Return a hint that names the arguments which have no effect, if there are any."""
     moved: dict[str, bool] = {}
     for perturbation, after in zip(perturbations, perturbed):
         same = (
@@ -73,7 +72,7 @@ def _misread(task_key: TaskKey, answers: list[Outcome]) -> list[str]:
 def _scaling(
     perturbations: list[Perturbation], answers: list[Outcome], perturbed: list[Outcome]
 ) -> Iterator[str]:
-    """An argument that enters with the wrong power."""
+    """Yield a hint for each argument that enters with the wrong power."""
     for (name, original, _, factor), after in zip(perturbations, perturbed):
         before = answers[original]
         if factor and not (before.raised or agrees(after, Outcome(factor * before.values))):

@@ -37,7 +37,7 @@ class Stopped(Exception):
 
 
 class Child:
-    """One process, which is of no more use once it has raised `Stopped`."""
+    """This is one child process. It is of no more use once it has raised `Stopped`."""
 
     def __init__(self, user: str | None) -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="rlopt-", ignore_cleanup_errors=True)
@@ -63,16 +63,18 @@ class Child:
         self.processes = [self.process]  # as last seen, since a search of all processes is slow
         try:
             self.ask([], SECONDS_TO_START)
-            self.processes = (
-                self._find_processes()
-            )  # on Windows, a venv's python.exe starts the real one
+            # On Windows, a venv's python.exe starts the real one.
+            self.processes = self._find_processes()
         except Stopped as reason:
             self.close()
             raise UserError(f"cannot start the process that runs the tasks: {reason}") from None
 
     def ask(self, calls: list[Call], seconds: float) -> list[Outcome]:
-        """An outcome for each call. `seconds` is for computing and sleeping: waiting for a core
-        is not charged, so a busy machine changes no mark."""
+        """Send the calls to the process, and return an outcome for each.
+
+        `seconds` is for computing and sleeping. Waiting for a core is not charged, so a busy
+        machine changes no mark.
+        """
         lines: list[bytes] = []
         patience = 30 + 30 * seconds  # for where sleeping cannot be seen, as on Windows
         message = json.dumps([patience, calls]).encode() + b"\n"
@@ -83,7 +85,9 @@ class Child:
                 self.process.stdin.flush()
                 lines.append(self.process.stdout.readline(MAX_REPLY))
 
-        start, slept, before = time.monotonic(), 0.0, _usage(self.processes).computed
+        start = time.monotonic()
+        slept = 0.0
+        before = _usage(self.processes).computed
         computed = before
         self.exchange_thread = threading.Thread(target=exchange, daemon=True)
         self.exchange_thread.start()
@@ -108,9 +112,7 @@ class Child:
                 process.kill()
         self.process.wait()
         self.exchange_thread.join(1)
-        if (
-            not self.exchange_thread.is_alive()
-        ):  # or else a process that got away still holds the pipes
+        if not self.exchange_thread.is_alive():  # or else a process that got away holds the pipes
             for pipe in self.process.stdin, self.process.stdout:
                 with contextlib.suppress(OSError):
                     pipe.close()

@@ -96,8 +96,11 @@ def _examine(runner: TaskRunner, task: Task, task_key: TaskKey) -> Verdict:
 def _examine_without_base(
     runner: TaskRunner, task: Task, task_key: TaskKey, base: Verdict
 ) -> tuple[TaskKey, Verdict]:
-    """Nesterov beside a wrong momentum, whose error is charged only once. The look-ahead is right
-    if it fits the right steps as the text stores them, or as the student's own `step` does."""
+    """Mark Nesterov beside a wrong momentum, whose error is charged only once.
+
+    The look-ahead is right if it fits the right steps as the text stores them, or as the student's
+    own `step` does. The result is the task key for hints to use, and the verdict.
+    """
     with_states = [
         task_key._replace(
             probes=[a | b for a, b in zip(task_key.probes, state)], perturbations=[], misreadings=[]
@@ -119,7 +122,7 @@ def _examine_without_base(
 
 
 def _lookahead_fits_steps(probe: Probe, steps: Outcome, looks: Outcome) -> bool:
-    """Whether each look-ahead adds beta times the step that was really taken before it."""
+    """Tell whether each look-ahead adds beta times the step that was really taken before it."""
     given = unpack(probe)
     if steps.raised or looks.raised or looks.changed:
         return False

@@ -60,7 +60,7 @@ def fingerprint(figure: bytes) -> str:
 def mark_all(
     key: Key, files: dict[str, bytes], trainer: Trainer | None, user: str | None, only: Any = ()
 ) -> dict[str, Verdict]:
-    """A verdict on every task, or on those named. `trainer` is the one that the id was given."""
+    """Return a verdict on every task, or on those in `only`. `trainer` is the student's own."""
     names = [name for name in key.tasks if name in only or not only]
     code = {name: content for name, content in files.items() if name.endswith(".py")}
     verdicts = {"bug": Verdict(NOT_STARTED, "" if trainer else NO_ID)}

@@ -91,7 +91,8 @@ def relations(cases: list[Case]) -> Iterator[str]:
         return
     got = np.concatenate([case.got.ravel() for case in cases])
     expected = np.concatenate([case.expected.ravel() for case in cases])
-    factor, offset = got @ expected / (expected @ expected), np.median(got - expected)
+    factor = got @ expected / (expected @ expected)
+    offset = np.median(got - expected)
     if holds(lambda case: factor * case.expected):
         yield "with the opposite sign" if close(factor, -1.0) else f"times {plain(factor)}"
     if holds(lambda case: case.expected + offset):

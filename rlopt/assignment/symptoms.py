@@ -32,8 +32,10 @@ ERRORS = {
 def symptom(
     block: str, probes: list[Probe], right: list[list[Outcome]], got: list[Outcome], vague: bool
 ) -> list[str]:
-    """The most telling statement that holds on every probe, against one of the right versions.
-    With `vague`, it may be no more than where the first error is."""
+    """Return the most telling statement that holds on every probe, against a right version.
+
+    With `vague`, it may say no more than where the first error is.
+    """
     if failed := [outcome for outcome in got if outcome.raised]:
         return [hint for words, hint in ERRORS.items() if words in failed[0].error][:1]
     steps = block.endswith(".step")
@@ -48,7 +50,7 @@ def symptom(
 
 
 def _related(versions: list[list[Case]], steps: bool) -> Iterator[str]:
-    """A relation between all the values and the expected ones, or else in one part of them."""
+    """Yield each relation between the values and the expected ones, in all or in one part."""
     parts: dict[str, Callable[[Any], Any]] = {
         "your steps are" if steps else "your values are": lambda x: x
     }
@@ -97,15 +99,19 @@ def _closest(versions: list[list[Case]]) -> list[Case]:
 
 
 def _case(steps: bool, probe: Probe, expected: Outcome, got: Outcome) -> Case:
-    """For an optimizer it is each step that is compared, so that an error does not carry on."""
-    given, pair = unpack(probe), [np.asarray(outcome.values, float) for outcome in (expected, got)]
+    """Pair an answer with the expected one.
+
+    An optimizer's steps are compared, and not its thetas, so that an error does not carry on.
+    """
+    given = unpack(probe)
+    pair = [np.asarray(outcome.values, float) for outcome in (expected, got)]
     if steps:
         pair = [np.diff(thetas, axis=0, prepend=given["theta"][None]) for thetas in pair]
     return Case(given, *pair)
 
 
 def _places(versions: list[list[Case]], stepwise: bool) -> Iterator[str]:
-    """Where the answer is wrong, and where it is not."""
+    """Yield statements about where the answer is wrong, and where it is not."""
     cases = _closest(versions)
     wrong = [case for case in cases if not case.agrees]
     if not wrong or any(case.got.shape != case.expected.shape for case in wrong):

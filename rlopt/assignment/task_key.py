@@ -1,4 +1,4 @@
-"""What is recorded about one task: its probes, and what right and wrong versions make of them."""
+"""The key records each task's probes, and what right and wrong versions make of them."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ from rlopt.assignment.child import Outcome, Probe
 
 
 class Perturbation(NamedTuple):
-    """A probe with one argument changed, in a way that changes the right answer."""
+    """This is a probe with one argument changed, in a way that changes the right answer."""
 
     argument: str
     original: int
@@ -15,21 +15,19 @@ class Perturbation(NamedTuple):
 
 
 class TaskKey(NamedTuple):
-    """One task's part of the key. A version is a list with one outcome for each probe."""
+    """This is one task's part of the key. A version is a list with one outcome for each probe."""
 
     probes: list[Probe]
     shown: int  # feedback may show this many of the first probes
     right: list[list[Outcome]]  # the handout's formula, and then other accepted ones
     mistakes: list[tuple[str, list[Outcome]]]
-    base_states: list[
-        list[Probe]
-    ]  # for each way to keep it, the state of the task that this builds on
+    base_states: list[list[Probe]]  # the state of the task that this builds on, in each form
     perturbations: list[Perturbation]
     misreadings: list[tuple[str, list[Any]]]  # of an argument, with outcomes by probe's number
 
     @classmethod
     def of(cls, row: Any) -> "TaskKey":
-        """JSON has only lists."""
+        """Rebuild a task's key from JSON, which stores every tuple as a list."""
         probes, shown, right, mistakes, *rest = row
         mistakes = [
             (mistake, [Outcome(*outcome) for outcome in rows]) for mistake, rows in mistakes

@@ -1,4 +1,4 @@
-"""One student's files, loaded so that a fault costs only the task that it is in."""
+"""Load one student's files so that a fault costs only the task that it is in."""
 
 import ast
 import contextlib
@@ -22,8 +22,11 @@ MISSING_MODULE = "ModuleNotFoundError: agents/"
 
 
 class TaskRunner:
-    """A task that hangs, crashes or has a syntax error costs only itself, and a file that cannot
-    be imported costs only its own tasks."""
+    """This runs one student's tasks in a child process.
+
+    A task that hangs, crashes or has a syntax error costs only itself, and a file that cannot be
+    imported costs only its own tasks.
+    """
 
     def __init__(
         self,
@@ -33,7 +36,9 @@ class TaskRunner:
         seconds: float,
         user: str | None,
     ) -> None:
-        self.seconds, self.user, self.starter = seconds, user, starter
+        self.seconds = seconds
+        self.user = user
+        self.starter = starter
         self.files = dict(files)
         for task in tasks:
             if task.file in files:
@@ -44,7 +49,10 @@ class TaskRunner:
         self.missing_imports: dict[Task, str] = {}  # the error, if a task wants code that is absent
 
     def run(self, task: Task, probes: list[Probe]) -> list[Outcome]:
-        """The other tasks' files are taken as handed out, unless this one needs the student's."""
+        """Return the task's outcome on each probe.
+
+        The other tasks' files are taken as handed out, unless this one needs the student's.
+        """
         calls = [("call", module_of(task.file), task.block, probe) for probe in probes]
         if task.file not in self.files:
             raise Stopped(f"{task.file} is missing")
@@ -52,9 +60,7 @@ class TaskRunner:
         errors: list[str] = []
         for with_all_files in False, True:
             if import_error := self._load(task.file, with_all_files):
-                errors.append(
-                    import_error
-                )  # the first try's errors stay, since nothing has cured them
+                errors.append(import_error)  # the first try's stay, since nothing has cured them
             else:
                 outcomes = self._ask(calls, self.seconds)
                 errors = [outcome.error for outcome in outcomes]
@@ -91,10 +97,8 @@ class TaskRunner:
         return error.startswith(MISSING_MODULE)
 
     def _load(self, file: str, with_all_files: bool) -> str:
-        if (file, with_all_files) != self.loaded and (
-            file,
-            with_all_files,
-        ) not in self.import_errors:
+        wanted = file, with_all_files
+        if wanted != self.loaded and wanted not in self.import_errors:
             files = {name: text.encode() for name, text in self.starter.items()}
             for name, content in self.files.items():
                 if with_all_files or name == file or name not in files:
@@ -103,12 +107,12 @@ class TaskRunner:
             try:
                 self._preload()
                 (outcome,) = self._ask([("load", module_of(file), texts)], 2 * self.seconds)
-                self.loaded = file, with_all_files
+                self.loaded = wanted
                 if outcome.raised:
-                    self.import_errors[file, with_all_files] = outcome.error
+                    self.import_errors[wanted] = outcome.error
             except Stopped as reason:
-                self.import_errors[file, with_all_files] = str(reason)
-        return self.import_errors.get((file, with_all_files), "")
+                self.import_errors[wanted] = str(reason)
+        return self.import_errors.get(wanted, "")
 
     def _preload(self) -> None:
         """Importing SciPy or pyplot takes seconds, and they are not the student's."""
@@ -127,7 +131,7 @@ class TaskRunner:
 
 
 def _may_need_other_files(task: Task, error: str) -> bool:
-    """Whether the error may come of using another task's file."""
+    """Tell whether the error may come of using another task's file."""
     if error.startswith("NotImplementedError: the task"):
         return f"write {task.block} in" not in error
     return error.startswith(("ImportError", "AttributeError: module 'agents"))
@@ -140,7 +144,7 @@ def _parse(code: bytes) -> ast.Module:
 
 
 def _libraries(code: bytes) -> Iterator[str]:
-    """Statements that make the file's imports of anything but the handout's own packages."""
+    """Yield the file's import statements for anything but Python's and the handout's modules."""
     with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
         for node in ast.walk(_parse(code)):
             if isinstance(node, ast.Import):
@@ -156,7 +160,7 @@ def _is_library(module: str | None) -> bool:
 
 
 def _isolate_syntax_error(code: bytes, task: Task) -> bytes:
-    """The file with a syntax error in this task's function turned into that function's own."""
+    """Return the file, with this task's function made to raise its own syntax error if called."""
     lines = code.splitlines()
     place = block_lines(lines, task.block)
     if not lines[place] or _syntax_error(code) is None:

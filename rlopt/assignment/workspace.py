@@ -75,7 +75,7 @@ class Handout:
             write_text(trainer, own.text)
 
     def work(self) -> dict[str, bytes]:
-        """What is marked: the files with tasks, any added to agents/, and the experiments'."""
+        """Read what is marked: the files with tasks, any added to agents/, and the experiments'."""
         added = [f"agents/{path.name}" for path in sorted(self.folder.glob("agents/[!.]*.py"))]
         names = files_of(self.key.tasks) + [x for x in added if x not in self.key.starter]
         names += [

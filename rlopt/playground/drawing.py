@@ -22,10 +22,8 @@ text{{fill:{FOREGROUND};font:14px system-ui,sans-serif}} .tick{{opacity:.7;font-
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:
-    spare, usual = (
-        itertools.cycle(SPARE_COLOURS),
-        COLOURS | {"sgd": FOREGROUND, "adam": f"var(--blue,{COLOURS['adam']})"},
-    )
+    spare = itertools.cycle(SPARE_COLOURS)
+    usual = COLOURS | {"sgd": FOREGROUND, "adam": f"var(--blue,{COLOURS['adam']})"}
     return {name: usual.get(name) or next(spare) for name in names}
 
 
@@ -80,7 +78,7 @@ class Chart:
 
 
 def span(values: Iterable[Any]) -> tuple[float, float]:
-    """A range that holds all that is finite in these, with a margin."""
+    """Return a range that holds all the finite numbers in these arrays, with a margin."""
     every = np.concatenate([np.ravel(array) for array in values] or [np.empty(0)])
     every = every[np.isfinite(every)]
     low, high = (every.min(), every.max()) if len(every) else (0, 1)

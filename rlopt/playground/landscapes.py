@@ -26,7 +26,7 @@ class Landscape(Protocol):
 
 
 class NoisySurface:
-    """A study's surface, descended. A batch's gradient has noise of size noise / sqrt(batch)."""
+    """This is a study's surface to descend. A gradient has noise of size noise / sqrt(batch)."""
 
     axes, value = ("x", "y"), "f"
 
@@ -44,7 +44,7 @@ class NoisySurface:
 
 
 class ReturnLandscape:
-    """A real task's return, as two of a policy's weights vary and the rest stay at 0."""
+    """This is a real task's return, as two of a policy's weights vary and the rest stay at 0."""
 
     value = "return"
 

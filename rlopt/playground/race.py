@@ -38,7 +38,9 @@ class Path(NamedTuple):
 def path(landscape: str, start: Any, batch: int | None = None, **settings: Any) -> Path:
     """`settings` are `opt`, `lr` and `opt_args`, as for `rlopt.run`. No batch means no noise."""
     optimizer = Setup.of(settings, ["opt"]).optimizer()
-    stepper, points, rows = Stepper(optimizer, [(1, 2)], None), [np.array(start, float)], []
+    stepper = Stepper(optimizer, [(1, 2)], None)
+    points = [np.array(start, float)]
+    rows = []
     try:
         with np.errstate(all="ignore"), stepper.update(1):
             for step in range(STEPS):

@@ -30,8 +30,9 @@ MAP, CURVE = (0, 0, 600, 400), (600, 0, 360, 400)
 def view(
     landscape: str, start: list[float], batch: int | None, rules: dict[str, Any]
 ) -> dict[str, Any]:
-    """`rules` has a rate and a beta for each optimizer. A beta of None leaves it its own."""
-    place, begin = LANDSCAPES[landscape], tuple(start)
+    """Draw the race. `rules` has each optimizer's rate and beta, or None for its default beta."""
+    place = LANDSCAPES[landscape]
+    begin = tuple(start)
     settings = {opt: _settings(opt, *values) for opt, values in rules.items()}
     paths = {opt: _path(landscape, begin, batch, opt, *values) for opt, values in rules.items()}
     colour_of = colours(paths)
@@ -129,7 +130,7 @@ SIGNS |= {"grad": "g", "eps": "ε", "_hat": "\u0302", "sqrt": "√", "^2": "²",
 
 
 def _columns(path: race.Path) -> list[list[str]]:
-    """The table's four numbers, as text, at each step."""
+    """Return the table's four columns, with a text for each step."""
     pairs = path.gradients, path.momenta, path.rates
     texts = [
         [f"{x:.3g}\n{y:.3g}".replace("nan", "–") for x, y in array.tolist()] for array in pairs

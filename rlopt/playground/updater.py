@@ -60,10 +60,11 @@ def close_all() -> None:
 
 
 class ViewUpdater:
-    """`show` gets what the worker makes of each request. One that is outdated is dropped."""
+    """This sends requests to a worker, and its views to `show`. Outdated requests are dropped."""
 
     def __init__(self, show: Callable[[dict[str, Any]], None]) -> None:
-        self.show, self.worker = show, SPARE_WORKERS.pop() if SPARE_WORKERS else Worker()
+        self.show = show
+        self.worker = SPARE_WORKERS.pop() if SPARE_WORKERS else Worker()
         self.request: Request | None = None
         self.number = self.sent = self.taken = 0
 
@@ -71,7 +72,7 @@ class ViewUpdater:
         self.request, self.number = request, self.number + 1
 
     def run(self, ended: Callable[[], bool]) -> None:
-        """Until the page is closed."""
+        """Exchange requests and views with the worker until the page is closed."""
         ticks = 0
         while not (ended() or _CLOSING.is_set()):
             if (ticks := ticks + 1) % 20 == 0 and self.worker.save_times != _save_times():
@@ -112,7 +113,7 @@ def failure(message: str) -> dict[str, Any]:
 
 
 def _save_times() -> dict[Path, int]:
-    """When each file that the user may be editing was saved: in a handout, its tasks too."""
+    """Return when each file that the user may be editing was saved, a handout's tasks included."""
     root = Path(sys.modules["rlopt"].__path__[0])
     files = {*root.parent.glob("agents/*.py"), *AGENTS.glob("*.py"), root / "optimizers.py"}
     for name in (name for names in USER_PARTS.values() for name in names if ":" in name):

@@ -20,7 +20,7 @@ MAX_ANSWER = 50_000  # characters shown
 
 
 class WrittenWork(NamedTuple):
-    """A student's writing. Files are given by their address beside the page."""
+    """This holds a student's writing. Each file is given by its address beside the page."""
 
     texts: dict[str, str]  # by the question's title
     files: dict[str, str]  # by the name or the link that the student gave them
@@ -51,7 +51,8 @@ def page(course: Course, works: list[tuple[Student, Marked, WrittenWork]]) -> st
     for index, (student, marked, own) in enumerate(works):
         unused = dict(own.files)
         for section in sections:
-            name, text = section["name"], own.texts[section["title"]]
+            name = section["name"]
+            text = own.texts[section["title"]]
             wanted = [FIGURE.format(name), *answers.links(text)] if name else list(unused)
             shown = {file: own.files[file] for file in wanted if file in own.files}
             unused = {file: unused[file] for file in unused if file not in shown}

@@ -111,13 +111,15 @@ class Reader:
             for entry in entries:
                 self._take(entry)
         except TooLarge as limit:
-            self.found, self.notes = [], [f"the submission is refused: it holds more than {limit}"]
+            self.found = []
+            self.notes = [f"the submission is refused: it holds more than {limit}"]
 
     def _take(self, entry: Entry) -> None:
         self._entries += 1
         if self._entries > MAX_ENTRIES:
             raise TooLarge(f"{MAX_ENTRIES:,} files")
-        name, content = entry.path.name.lower(), b""
+        name = entry.path.name.lower()
+        content = b""
         try:
             if entry.path.match("rlopt/engine.zip"):
                 return None

@@ -45,7 +45,7 @@ class Marked:
 
     @property
     def notes(self) -> list[str]:
-        """The remarks, with whatever kept code from running, and the reason for a score of 0."""
+        """Return the remarks, whatever kept code from running, and the reason for a score of 0."""
         by_reason: dict[str, list[str]] = {}
         for name, verdict in self.verdicts.items():
             unrun = verdict.reason and not (verdict.example or verdict.named)
@@ -66,7 +66,7 @@ class Marked:
         return [printable(note).replace("\n", " ") for note in notes]
 
     def fail_personal_tasks(self, reason: str) -> None:
-        """The id is somebody else's, so the work that it decides is not this student's."""
+        """Mark the tasks that the id decides as wrong, for when the id is somebody else's."""
         for name in self.verdicts.keys() & PERSONAL.keys():
             self.verdicts[name] = Verdict(WRONG, reason)
 

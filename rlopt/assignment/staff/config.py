@@ -252,7 +252,7 @@ class Grading(Settings):
 
 
 def read_course(given: dict[str, Any]) -> Course:
-    """The course that flags and their `config` file describe."""
+    """Return the course that the flags and their `config` file describe."""
     file = Source(config=given.pop("config", None)).config
     stored = read_toml(file) if file else {}
     if file and not stored:

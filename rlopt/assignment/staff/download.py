@@ -40,15 +40,14 @@ class Student:
         return (entry for part in self.parts for entry in part)
 
 
-TopEntries = dict[
-    str, tuple[bool, Iterable[Entry]]
-]  # by name: whether it is a folder, and its files
+# For each name, this holds whether it is a folder, and its files.
+TopEntries = dict[str, tuple[bool, Iterable[Entry]]]
 
 
 def students_in(
     place: Path, known_ids: set[str], stack: contextlib.ExitStack
 ) -> tuple[list[Student], list[str]]:
-    """The students, and the files that belong to nobody. `stack` keeps a zip open."""
+    """Return the students, and the files that belong to nobody. `stack` keeps a zip open."""
     tops = _top_entries(place, stack)
     if {"agents", "rlopt"} & tops.keys():
         raise UserError(f"{place} is one submission: name the folder that holds it")
@@ -95,7 +94,7 @@ def students_in(
 
 
 def _top_entries(place: Path, stack: contextlib.ExitStack) -> TopEntries:
-    """What lies at the top of the download, or of the one folder that it is wrapped in."""
+    """Return what lies at the top of the download, or of the one folder that wraps it."""
     if place.is_dir():
         paths = [path for path in sorted(place.iterdir()) if not _is_clutter_or_output(path)]
         wrapped = [path for path in paths if path.is_dir() or zipfile.is_zipfile(path)]
@@ -132,7 +131,7 @@ def _top_entries(place: Path, stack: contextlib.ExitStack) -> TopEntries:
 
 
 def _is_clutter_or_output(path: Path) -> bool:
-    """Clutter, or what an earlier `grade` wrote here."""
+    """Tell whether the path is clutter, or a folder that an earlier `grade` wrote here."""
     stem, _, kind = path.name.rpartition("-")
     earlier = kind in ("feedback", "answers") and path.with_name(f"{stem}-summary.txt").exists()
     return earlier or is_clutter(path.name)
@@ -159,7 +158,7 @@ def _readings(name: str, folder: bool) -> list[dict[str, str]]:
 def _implausibility(
     read: dict[str, str], known: set[str], sure: list[dict[str, str]]
 ) -> tuple[bool, bool, float]:
-    """How unlike the gradebook's ids, and the rest of the download's, this reading's are."""
+    """Measure how much this reading's ids differ from the gradebook's and the other files'."""
     gaps = [
         abs(len(read[part]) - statistics.median(len(other[part]) for other in sure[:50]))
         for part in ("id", "upload")

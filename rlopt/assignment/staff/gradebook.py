@@ -21,7 +21,7 @@ class Cell(NamedTuple):
 
 
 class Table:
-    """A CSV file, from its header on. Unlike `csv`, it knows where each cell lies in the text."""
+    """This is a CSV file from its header on. Unlike `csv`, it knows where each cell lies."""
 
     def __init__(
         self, path: Path, is_header: Callable[[list[str], list[str]], bool], needed: str
@@ -132,7 +132,9 @@ class Gradebook:
                 if offered
                 else f"{table.path} has no assignment: create it in Canvas, and export again"
             )
-        maxima, ids, names = [""], table.column("id"), table.column("student") or 0
+        maxima = [""]
+        ids = table.column("id")
+        names = table.column("student") or 0
         for n, row in enumerate(table.rows):
             if at(row, ids):
                 details = [cell.text for cell in row[: min(offered)]]
@@ -144,8 +146,12 @@ class Gradebook:
         return chosen[0], maxima[-1]
 
     def _moodle(self, wanted: str | None, _: str) -> tuple[int, str]:
-        """Headers are translated, but the grade always stands just before its maximum."""
-        table, ids = self.table, self.table.column("identifier") or 0
+        """Read the people in a Moodle worksheet, and return the grade's column and its maximum.
+
+        Headers are translated, but the grade always stands just before its maximum.
+        """
+        table = self.table
+        ids = self.table.column("identifier") or 0
         rows = {
             n: m[1]
             for n, row in enumerate(table.rows)
@@ -173,7 +179,7 @@ class Gradebook:
         return column, min(values[maximum])
 
     def find(self, student: Student) -> list[Person]:
-        """The rows that a submission is for: several, if it is a Moodle group's."""
+        """Return the rows that a submission is for. A Moodle group's has several."""
         known = self._by_alias.get(
             plain_id(re.sub(r"(?i)(\.tar)?\.(zip|gz|tgz|tar|py|ipynb)$", "", student.name)), []
         )
@@ -217,14 +223,15 @@ def _is_moodle(header: list[str], below: list[str]) -> bool:
 
 
 def written_marks(path: Path, students: list[Student], maximum: float) -> dict[str, float]:
-    """The marks in the column `written`, by each student's label."""
+    """Return the marks in the column `written`, by each student's label."""
     needed = "a CSV file with the columns submission and written, as `grade` writes it"
     table = Table(path, lambda header, _: {"submission", "written"} <= set(header), needed)
 
     def key(*texts: str) -> tuple[str, ...]:
         return tuple(text.strip().lstrip("'0") for text in texts)  # what a spreadsheet drops
 
-    labels, marks = {key(student.name, student.id): student.label for student in students}, {}
+    labels = {key(student.name, student.id): student.label for student in students}
+    marks = {}
     by_id = {id: label for (_, id), label in labels.items() if id}
     for row in table.rows:
         name, number, text = (at(row, table.column(x)) for x in ("submission", "id", "written"))

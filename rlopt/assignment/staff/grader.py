@@ -71,10 +71,12 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
         )
         out.parent.mkdir(parents=True, exist_ok=True)
         draft = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".", dir=out.parent)))
-        key, names = make_key(course, hidden=True), _file_names(students)
+        key = make_key(course, hidden=True)
+        names = _file_names(students)
         rows = _mark_all(key, students, names, draft / "Answers", options.jobs)
         for row in rows:
-            row.people, row.total = book.find(row.student) if book else [], row.marked.score
+            row.people = book.find(row.student) if book else []
+            row.total = row.marked.score
             if marks:
                 row.written = marks.get(row.student.label, 0.0 if row.written_work.empty else None)
                 points = row.marked.points + (row.written or 0)
@@ -148,7 +150,7 @@ def _file_names(students: list[Student]) -> list[str]:
 
 
 def _check_ids(rows: list[Row], book: Gradebook | None) -> None:
-    """Whether the id that chose each student's trainer and seeds is their own."""
+    """Fail or note the work of each student whose trainer and seeds came from a doubtful id."""
     claims: dict[str, list[Row]] = {}
     for row in rows:
         claims.setdefault(row.marked.student_id, []).append(row)
@@ -258,7 +260,8 @@ def _summary(key: Key, rows: list[Row], lists: dict[str, list[str]]) -> str:
     lines.append(f"{'task':<10}{'passed':>8}{'wrong':>8}{'not started':>13}")
     for name in key.tasks:
         counts = Counter(result.verdicts[name].status for result in results)
-        passed, untouched = counts[PASSED], counts[NOT_STARTED]
+        passed = counts[PASSED]
+        untouched = counts[NOT_STARTED]
         lines.append(f"{name:<10}{passed:>8}{len(results) - passed - untouched:>8}{untouched:>13}")
     mistakes = Counter(
         f"{key.tasks[name].title}: {verdict.reason}"

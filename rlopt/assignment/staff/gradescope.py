@@ -17,7 +17,7 @@ from rlopt.records.files import write_json
 
 
 def results(root: Path, user: str | None) -> dict[str, Any]:
-    """The content of results.json."""
+    """Mark the submission, and return the content of results.json."""
     key = make_key(read_course({"config": root / "source" / "course.toml"}), hidden=True)
     marked, _ = assess(key, on_disk(root / "submission"), user)
     own = _submitters(root / "submission_metadata.json")

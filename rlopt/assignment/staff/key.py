@@ -22,13 +22,14 @@ HANDOUT_SEED, HIDDEN_SEED = 1, 2
 
 
 def make_key(course: Course, hidden: bool) -> Key:
-    """The handout's key, or with `hidden` the grader's, which has more probes."""
+    """Return the handout's key, or with `hidden` the grader's, which has more probes."""
     starter = {
         name: content.decode()
         for name, content in starter_code(course).items()
         if name == OPTIMIZERS or (name.startswith("agents/") and name.endswith(".py"))
     }
-    tasks, asked = course.set_tasks(), course.asked()
+    tasks = course.set_tasks()
+    asked = course.asked()
     task_keys = {
         name: _own_task_key(course.own[name], hidden)
         if name in course.own
@@ -71,7 +72,8 @@ def make_task_key(name: str, hidden: bool) -> TaskKey:
 
 
 def _own_task_key(own: OwnTask, hidden: bool) -> TaskKey:
-    probes, block = own.shown + own.hidden * hidden, own.task.block
+    probes = own.shown + own.hidden * hidden
+    block = own.task.block
     right = [record(block, own.function, probes)]
     return TaskKey(
         probes, len(own.shown), right, [], [], *_variations(block, own.function, own.shown)
@@ -88,7 +90,7 @@ def _variations(block: str, real: Any, probes: list[Probe]) -> tuple[Any, Any]:
 
 
 def _states(real: Any, inputs: Probe) -> list[Probe]:
-    """What a right `Momentum.step` may store: its step, that over lr, or the theta before it."""
+    """Return what a right `Momentum.step` may store: its step, that over lr, or the old theta."""
     given = unpack(inputs)
     thetas = np.array([given["theta"], *attempt("Momentum.step", real, inputs).values])
     deltas = np.diff(thetas, axis=0)

@@ -28,7 +28,7 @@ PENDULUM = "--env Pendulum-v1 --policy mlp --hidden 32 --gamma 0.95 --batch 4 --
 
 
 def write_kit(course: Course, folder: Path) -> dict[Path, Course]:
-    """One kit, or one for each week. Nothing is written until all of them are made."""
+    """Write one kit, or one for each week. Nothing is written until all of them are made."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} is in use, and may hold somebody's work: name a new folder")
     weeks = [] if course.week else range(1, len(course.weeks) + 1)

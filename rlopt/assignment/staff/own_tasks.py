@@ -34,7 +34,7 @@ class OwnTask(NamedTuple):
     hidden: list[Probe]
 
     def stub_source(self) -> str:
-        """The function, with only the imports and constants that its signature needs."""
+        """Return the function without its body, and the imports and constants of its signature."""
         tree = ast.parse(self.source)
         node = [n for n in tree.body if getattr(n, "name", "") == self.task.block][-1]
         assert isinstance(node, ast.FunctionDef)
@@ -51,10 +51,8 @@ class OwnTask(NamedTuple):
             if isinstance(n, ast.Import | ast.ImportFrom | ast.Assign)
             and _binds(n) & heading - {"np"}
         ]
-        node.body, node.decorator_list = (
-            [*node.body[: bool(ast.get_docstring(node))], ast.Pass()],
-            [],
-        )
+        node.body = [*node.body[: bool(ast.get_docstring(node))], ast.Pass()]
+        node.decorator_list = []
         return "\n".join(["import numpy as np", *needed, "", "", ast.unparse(node), ""])
 
 
@@ -65,7 +63,7 @@ def _binds(statement: Any) -> set[str]:
 
 
 def own_task(name: str, table: dict[str, Any]) -> OwnTask:
-    """From a table [tasks.NAME]. The function is tried on every input at once."""
+    """Make a task from a table [tasks.NAME]. The function is tried on every input at once."""
     where = f"[tasks.{name}]"
     if not re.fullmatch("[a-z][a-z0-9_]{0,30}", name):
         raise UserError(f"{where}: a name is a letter, then up to 30 letters, digits or _")
@@ -76,7 +74,8 @@ def own_task(name: str, table: dict[str, Any]) -> OwnTask:
     if not (file.endswith(".py") and Path(file).is_file()):
         raise UserError(f"{where}: function must be FILE.py:NAME, and {table['function']} is not")
     try:
-        source, function = Path(file).read_text("utf-8-sig"), runpy.run_path(file).get(block)
+        source = Path(file).read_text("utf-8-sig")
+        function = runpy.run_path(file).get(block)
     except Exception as error:
         raise UserError(f"{where}: {file} cannot be imported: {error!r}") from None
     if not any(isinstance(n, ast.FunctionDef) and n.name == block for n in ast.parse(source).body):

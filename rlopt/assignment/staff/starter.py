@@ -32,9 +32,10 @@ def source_code() -> dict[str, bytes]:
 
 
 def starter_code(course: Course) -> dict[str, bytes]:
-    """The packages as a student gets them. A task is set, kept for later, or given."""
+    """Return the packages as a student gets them. A task is set, kept for later, or given."""
     files = {name: code for name, code in source_code().items() if not name.startswith(STAFF_ONLY)}
-    tasks, withheld = course.set_tasks(), course.withheld()
+    tasks = course.set_tasks()
+    withheld = course.withheld()
 
     def edit(file: str, change: Any, *arguments: str) -> None:
         text = files[file].decode().replace("\r\n", "\n")

@@ -86,7 +86,11 @@ class Submission:
         return chosen
 
     def _best(self, file: str, copies: dict[FoundFile, bool], attempts: set[str]) -> FoundFile:
-        """A copy that was worked on, or that a whole attempt left as it was; then the latest."""
+        """Choose the copy to mark.
+
+        One that was worked on, or that a whole attempt left as it was, comes first. Among those the
+        latest wins.
+        """
         proper = PurePosixPath(file)
         without = attempts - {"", *(_archive(found) for found in copies if copies[found])}
 
@@ -116,7 +120,7 @@ class Submission:
         receipts: list[FoundFile],
         now: list[str],
     ) -> bool:
-        """Whether the work is from a handout that set other tasks than those marked `now`."""
+        """Note the tasks that came solved, and tell whether the handout set others than `now`."""
         folders = {receipt.path.parent: receipt for receipt in reversed(receipts)}
         own = receipts[:1] if chosen.keys() <= {TRAINER} else []
         for name, task in tasks.items():
@@ -142,14 +146,14 @@ class Submission:
 
 
 def _not_the_students(found: FoundFile, packages: set[PurePosixPath]) -> bool:
-    """What a whole handout holds besides the work: rlopt itself, the text, and training runs."""
+    """Tell whether the file is part of rlopt itself, the handout's text, or a training run."""
     in_rlopt = packages & {*found.path.parents} and not plain_name(found).startswith("optimizers")
     generated = "runs" in found.path.parts[:-1] and found.path.suffix != ".py"
     return bool(in_rlopt or generated or plain_name(found) in HANDED_OUT)
 
 
 def _copies(file: str, tasks: list[Task], code: list[FoundFile]) -> dict[FoundFile, bool]:
-    """The files with this one's name or functions, and whether each was worked on."""
+    """Return the files with this one's name or functions, and whether each was worked on."""
     names = b"shortened" if file == TRAINER else b"|".join(map(_top, tasks))  # `train` is common
     defines = re.compile(rb"(?m)^(\xef\xbb\xbf)?(def|class) +(%s)\b" % names).search
     return {
@@ -175,17 +179,17 @@ def _body(code: bytes, task: Task) -> bytes:
 
 
 def _archive(found: FoundFile) -> str:
-    """The innermost one around a file, if there is any."""
+    """Return the path of the innermost archive around a file, or "" if there is none."""
     return next((str(path) for path in found.path.parents if is_archive(path.name)), "")
 
 
 def _listed(receipt: FoundFile) -> list[str]:
-    """The tasks that the student's handout set, or none if the receipt is damaged."""
+    """Return the tasks that the student's handout set, or none if the receipt is damaged."""
     with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
         return list(json.loads(receipt.content)["tasks"])
     return []
 
 
 def _words(found: FoundFile) -> list[bytes]:
-    """What is left of a file whichever editor saved it."""
+    """Return the file's words, which are the same whichever editor saved it."""
     return found.content.removeprefix(b"\xef\xbb\xbf").split()

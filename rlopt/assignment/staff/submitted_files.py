@@ -17,14 +17,14 @@ class SubmittedFiles:
         self.remaining = list(self.all)  # those that are not yet accounted for
 
     def take(self, test: Callable[[FoundFile], object]) -> list[FoundFile]:
-        """The files that pass the test, the latest first."""
+        """Remove the remaining files that pass the test, and return them, the latest first."""
         tested = [(found, test(found)) for found in self.remaining]
         self.remaining = [found for found, taken in tested if not taken]
         return [found for found, taken in tested if taken]
 
 
 def bare_name(found: FoundFile) -> str:
-    """A file's name without what an LMS, a browser or an editor adds."""
+    """Return a file's name without what an LMS, a browser or an editor adds."""
     return COPY.sub("", ADDED.sub("", found.path.name))
 
 
@@ -37,7 +37,7 @@ def copy_number(path: PurePosixPath) -> list[int]:
 
 
 def _recency(found: FoundFile) -> tuple[Any, ...]:
-    """Larger for a later attempt, and then for a file outside a zip."""
+    """Return a sort key that is larger for a later attempt, and then for a file outside a zip."""
     natural = [part.zfill(12) for part in re.split(r"(\d+)", str(found.path))]
     return (
         found.upload,

@@ -61,7 +61,7 @@ def small(probes: list[Probe]) -> dict[int, dict[str, Any]]:
 
 
 def misreadings(block: str, real: Any, probes: list[Probe]) -> Iterator[tuple[str, list[Any]]]:
-    """Each way to misread an argument, with the numbered outcomes that it gives on small probes."""
+    """Yield each way to misread an argument, with its numbered outcomes on small probes."""
     chosen = small(probes)
     seen = [record(block, real, [probes[i] for i in chosen])]
     names = [name for name, value in unpack(probes[0]).items() if _is_numeric(value)]
@@ -85,7 +85,7 @@ def misreadings(block: str, real: Any, probes: list[Probe]) -> Iterator[tuple[st
 
 
 def perturbations(block: str, real: Any, probes: list[Probe]) -> Iterator[Perturbation]:
-    """Probes with one argument changed, wherever that changes the right answer."""
+    """Yield probes with one argument changed, wherever that changes the right answer."""
     for i, given in list(small(probes).items())[:4]:
         before = attempt(block, real, probes[i])
         for name, value in given.items():

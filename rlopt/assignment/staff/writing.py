@@ -15,7 +15,7 @@ PAGES = ".html", ".htm"  # as an LMS saves typed text
 
 
 def take_records(submitted: SubmittedFiles, key: Key) -> dict[str, bytes]:
-    """The student's id and what the experiments wrote, under their names in the handout."""
+    """Take the student's id and the experiments' files, under their names in the handout."""
     ids = submitted.take(lambda found: plain_name(found) == ID_FILE)
     records = {ID_FILE: ids[0].content} if ids else {}
     for file in (form.format(name) for name in key.experiments for form in (RESULTS, FIGURE)):
@@ -25,7 +25,7 @@ def take_records(submitted: SubmittedFiles, key: Key) -> dict[str, bytes]:
 
 
 def take_text(submitted: SubmittedFiles, key: Key) -> str:
-    """The latest version of each text that says anything."""
+    """Take the texts, and join the latest version of each that says anything."""
     texts: dict[str, str] = {}
     for found in submitted.take(lambda found: _is(found, *answers.TEXTS, *PAGES)):
         text = found.content.decode("utf-8-sig", "replace")
@@ -37,7 +37,7 @@ def take_text(submitted: SubmittedFiles, key: Key) -> str:
 
 
 def take_documents(submitted: SubmittedFiles, text: str) -> dict[str, bytes]:
-    """Pictures and the like, by the link that the text has to them or else by their name."""
+    """Take the pictures and documents, each under the text's link to it or else its name."""
     kinds = answers.PICTURES + answers.DOCUMENTS
     shown = [found for found in submitted.all if _is(found, *kinds)]
     documents = {}

@@ -35,14 +35,14 @@ register_model(CompiledGeneratorType)(NumPyRandomGeneratorTypeModel)
 
 
 def addresses(rng: np.random.Generator) -> tuple[int, ...]:
-    """They hold for as long as the generator lives."""
+    """Return the addresses of a generator's state and functions. They hold while it lives."""
     pointers = (getattr(rng.bit_generator.ctypes, name) for name in POINTERS)
     return tuple(ctypes.cast(pointer, ctypes.c_void_p).value or 0 for pointer in pointers)
 
 
 @intrinsic
 def generator_at(typing: Any, pointers: Any) -> Any:
-    """The inverse of `addresses`. Passing the generator itself would take microseconds."""
+    """Rebuild a generator from its `addresses`. Passing it whole would take microseconds."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = cgutils.create_struct_proxy(types.NumPyRandomBitGeneratorType(""))(context, builder)
@@ -92,12 +92,17 @@ def _choice(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
         return lambda rng, a, size=None, p=None: rng.integers(0, a)
 
     def weighted(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
-        chances, total, least = floats(p), 0.0, 0.0
+        chances = floats(p)
+        total = 0.0
+        least = 0.0
         for chance in chances:
-            total, least = total + chance, min(least, chance)
+            total = total + chance
+            least = min(least, chance)
         if len(chances) != a or least < 0 or not abs(total - 1) < 1e-6:
             raise ValueError("rng.choice needs a probability for each option, adding up to 1")
-        draw, below, chosen = rng.random() * total, 0.0, 0
+        draw = rng.random() * total
+        below = 0.0
+        chosen = 0
         for chance in chances:
             below += chance
             chosen += below <= draw

@@ -88,7 +88,7 @@ def _joined(a: Any, b: Any) -> Any:
 
 @overload(operator.getitem, jit_options=INLINE, strict=False)
 def _from_mixed_numbers(values: Any, index: Any) -> Any:
-    """(1, 2.5, 4)[action]"""
+    """Let a variable index a tuple of mixed numbers, as in `(1, 2.5, 4)[action]`."""
     is_mixed = type(values) is types.Tuple and all(isinstance(kind, NUMBERS) for kind in values)
     if is_mixed and type(index) is types.Integer:
         return lambda values, index: floats(values)[index]

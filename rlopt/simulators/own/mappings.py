@@ -23,7 +23,8 @@ class FrozenDict(dict[Any, Any]):
 
 class FrozenDictType(types.Dummy):
     def __init__(self, items: FrozenDict) -> None:
-        self.items, self.columns = items, (tuple(items), tuple(items.values()))
+        self.items = items
+        self.columns = (tuple(items), tuple(items.values()))
         super().__init__(f"dict{id(items)}")
 
 

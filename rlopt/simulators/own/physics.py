@@ -72,7 +72,7 @@ def own_physics(simulator: Simulator, translation: Translation) -> Physics:
 
 
 def where_it_failed(error: Exception, translation: Translation) -> str:
-    """Numba's account names the innermost place first."""
+    """Name the user's line that Numba could not compile. Its error lists the innermost first."""
     codes = [
         function.__code__
         for function in translation.copies
@@ -89,20 +89,20 @@ _SIMULATOR_FILE = Simulator.observe.__code__.co_filename
 
 
 def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tuple[Any, Any]:
-    D, K = math.prod(observations.shape), math.prod(actions.shape)
+    D = math.prod(observations.shape)
+    K = math.prod(actions.shape)
     numbered, is_one = (isinstance(space, spaces.Discrete) for space in (observations, actions))
-    as_seen, as_action, whole = (
-        observations.dtype.type,
-        actions.dtype.type,
-        actions.dtype.kind != "f",
-    )
+    as_seen = observations.dtype.type
+    as_action = actions.dtype.type
+    whole = actions.dtype.kind != "f"
     compiled = register_jitable(**UNCHECKED)
 
     @compiled
     def store_state(
         constants: Any, state: Any, over: bool, states: Array, seen: Array, at: Any
     ) -> None:
-        numbers, at = floats(state), np.uintp(at)  # which spares a test for negative indices
+        numbers = floats(state)
+        at = np.uintp(at)  # which spares a test for negative indices
         if len(numbers) != S:
             raise ValueError("the length of the state has changed")
         for s in range(S):
@@ -123,7 +123,8 @@ def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tupl
     def start(
         constants: Any, states: Array, seen: Array, b: int, alive: Value, counter: Value
     ) -> None:
-        marks, rng = scratch(1, np.float64), generator_at(constants[1])
+        marks = scratch(1, np.float64)
+        rng = generator_at(constants[1])
         store(marks, 0, 0, where(alive, 1.0, 0.0))
         for lane in range(WIDTH):
             if marks[0, lane]:
@@ -141,7 +142,8 @@ def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tupl
         counter: Value,
         actions: Array,
     ) -> tuple[Value, Value]:
-        simulator, rng = as_self(constants[0]), generator_at(constants[1])
+        simulator = as_self(constants[0])
+        rng = generator_at(constants[1])
         nan_unless_finite = convert(0, np.float64)  # or NaN, if an observation is not finite
         for d in range(D):
             nan_unless_finite += 0 * convert(load(seen, d, b), np.float64)
@@ -153,7 +155,8 @@ def _lane_by_lane(as_self: Any, S: int, observations: Any, actions: Any) -> tupl
                 state = column(states, S, b + lane)
                 answer = simulator.transition(state, decode(actions, constants, lane), rng)
                 state, reward, over = answer
-                results[0, lane], results[1, lane] = reward, bool(over)
+                results[0, lane] = reward
+                results[1, lane] = bool(over)
                 store_state(constants, state, bool(over), states, seen, b + lane)
         return load(results, 0, 0) + nan_unless_finite, load(results, 1, 0) > 0
 

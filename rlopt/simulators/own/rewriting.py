@@ -21,7 +21,7 @@ DTYPES = {"float": "float64", "int": "int64", "bool": "bool_"}
 
 
 def rewritten(code: CodeType) -> CodeType:
-    """The code itself if its source is gone, or has been edited since it was loaded."""
+    """Return the code rewritten, or as it is if its source is gone or has been edited since."""
     if code not in REWRITTEN:
         linecache.checkcache(code.co_filename)
         versions = _versions("".join(linecache.getlines(code.co_filename)))
@@ -33,7 +33,11 @@ def rewritten(code: CodeType) -> CodeType:
 
 @functools.lru_cache(16)
 def _versions(source: str) -> dict[Any, CodeType]:
-    """A file is compiled whole and a notebook's cell by the statement, which gives other code."""
+    """Return the rewritten code of each function in the source, by its `_comparable` form.
+
+    A file is compiled whole and a notebook's cell by the statement. Those give different code, so
+    both are tried.
+    """
     versions: dict[Any, CodeType] = {}
     with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError, ValueError):
         statements = ast.parse(source).body
@@ -109,7 +113,8 @@ class _Simplifier(ast.NodeTransformer):
         steps: list[Any] = ast.parse("\n".join(lines)).body
         for part in (part for step in steps for part in ast.walk(step)):
             ast.copy_location(part, node)
-        steps[0].value.args[0], targets[at] = node.value, targets[at].value
+        steps[0].value.args[0] = node.value
+        targets[at] = targets[at].value
         for step, target in zip(steps[1:], targets):
             step.targets = [target]
         return steps
@@ -133,7 +138,7 @@ def _functions(tree: ast.Module) -> list[CodeType]:
 
 
 def _comparable(code: CodeType) -> Any:
-    """What two compilations of one function share, whatever the flags that they were made with."""
+    """Return what two compilations of one function share, whatever flags they were made with."""
     return tuple(
         (inner.co_firstlineno, inner.co_code, inner.co_names, inner.co_varnames, inner.co_freevars)
         + tuple(repr(value) for value in inner.co_consts if not inspect.iscode(value))

@@ -62,7 +62,10 @@ class Translation:
         return at_line(code.co_filename, code.co_firstlineno, cause)
 
     def _member(self, owner: Any, name: str) -> tuple[str, Any] | None:
-        """None for one that cannot be compiled. Numba objects if the code does use it."""
+        """Return an attribute's role and value, or None if it cannot be compiled.
+
+        Numba raises an error later if the code does use such an attribute.
+        """
         try:
             found = inspect.getattr_static(owner, name)
             if name in CHANGING and isinstance(owner, Simulator):
@@ -119,7 +122,7 @@ class Translation:
         return copy
 
     def _constant(self, value: Any, paths: list[tuple[str, ...]], name: str = "") -> Any:
-        """`paths` are the chains of attributes that the code takes of it."""
+        """Return the value as Numba can use it. The code takes the attributes in `paths` of it."""
         value = getattr(value, "py_func", value) if callable(value) else value  # one from @njit
         if value is random or value is np.random or _is_random_source(value):
             raise Unsupported("compiled code can draw only from `rng`", name)
@@ -169,7 +172,7 @@ def at_line(file: str, line: int, cause: str) -> str:
 
 @functools.lru_cache(256)
 def _read(code: CodeType) -> tuple[Any, set[str], list[Use]]:
-    """A description of the code, the attributes that it names, and its uses of outer variables."""
+    """Return a description of the code, the attributes it names, and its uses of outer names."""
     inner = [_read(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
     names = set().union(*(reading[1] for reading in inner))
     paths = [path for reading in inner for path in reading[2]]

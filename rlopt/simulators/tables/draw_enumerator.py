@@ -12,8 +12,11 @@ INSIDE = 1e-10  # how near to an interval's ends it is tried
 
 
 class DrawEnumerator:
-    """Stands in for a `Generator`. A draw from [0, 1) is tried at both ends of the intervals that
-    `probabilities` mark out, so code that changes its course anywhere else gives other odds."""
+    """This stands in for a `Generator`, and tries every way in which the draws can fall.
+
+    A draw from [0, 1) is tried at both ends of the intervals that `probabilities` mark out, so code
+    that changes its course anywhere else gives other odds.
+    """
 
     def __init__(self, probabilities: Sequence[float]) -> None:
         marks = np.concatenate([[0], np.cumsum(probabilities), probabilities])

@@ -30,11 +30,12 @@ Views = dict[int, tuple[Any, Any]]  # the observation and the action mask in a s
 
 
 class Probe:
-    """A copy of the environment that notes which attributes it reads, and which it sets."""
+    """This is a copy of the environment that notes which attributes it reads and sets."""
 
     def __init__(self, env: Any, outcomes: Outcomes, masked: bool, deep: bool) -> None:
         self.kind: Any = type(env)
-        self.outcomes, self.masked = outcomes, masked
+        self.outcomes = outcomes
+        self.masked = masked
         self.number = {state: k for k, state in enumerate(outcomes.states)}
         self.actions = [(a, int(env.action_space.start) + a) for a in range(outcomes.n_actions)]
         self.views: Views = {}
@@ -59,7 +60,8 @@ class Probe:
 
     def sampled(self) -> Table:
         self._find_the_state()
-        start, S = self._start(), len(self.number)
+        start = self._start()
+        S = len(self.number)
         for state in np.linspace(0, S - 1, SAMPLE).astype(int).tolist():
             for action in self.actions:
                 self._check_step(state, *action)
@@ -88,7 +90,8 @@ class Probe:
             if not self._fingerprint(settled - self.written).items() <= before.items():
                 raise NotCompiled("it keeps a state or a generator besides the one that P lists")
 
-        S, first = len(start), flatten([self.views[reached[0]][0]])
+        S = len(start)
+        first = flatten([self.views[reached[0]][0]])
         observations = first.repeat(S, axis=1)
         observations[:, reached] = flatten([self.views[state][0] for state in reached])
         for state in self.views.keys() - known:
@@ -108,7 +111,7 @@ class Probe:
         return answer
 
     def _find_the_state(self) -> None:
-        """It is what `step` reads and some call sets."""
+        """Find the attribute that holds the state: `step` reads it, and some call sets it."""
         info = self._call("reset", seed=0)[1]
         self.read.clear()
         self._call("step", self.actions[np.argmax(info["action_mask"]) if self.masked else 0][1])
@@ -162,7 +165,7 @@ class Probe:
         return [action for action, allowed in zip(self.actions, mask) if allowed]
 
     def _check_step(self, state: int, index: int, action: int) -> set[int]:
-        """The states in which an episode goes on."""
+        """Check a state and action against the table, and return the next states that go on."""
         listed = self.outcomes.listed(state, index)
         enumerator = self.attributes["_np_random"] = _enumerator(tuple(p for p, _ in listed))
         odds: dict[Any, float] = defaultdict(float)

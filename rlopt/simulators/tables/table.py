@@ -56,8 +56,9 @@ def has_a_table(env: Any) -> bool:
 
 
 def read(env: Any) -> Outcomes:
-    """A state or an action that `P` leaves out gets no outcomes."""
-    first, A = int(env.action_space.start), int(env.action_space.n)
+    """Read the environment's `P`. A state or an action that it leaves out gets no outcomes."""
+    first = int(env.action_space.start)
+    A = int(env.action_space.n)
     try:
         by_state = _by_key(env.P)
         moves = map(_by_key, by_state.values())
