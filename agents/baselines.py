@@ -1,83 +1,105 @@
-"""Baselines b_t, which lower the gradient's variance.
+"""A baseline b_t is subtracted from the return G_t, to lower the gradient's variance.
 
-A baseline leaves the gradient unbiased as long as it knows nothing of the action that it judges.
-So each one here is made from other episodes: the rest of the batch, or earlier batches.
+It leaves the gradient unbiased as long as it knows nothing of the action that it judges. So each
+baseline here is made from other episodes: from the rest of the batch, or from earlier batches.
 """
 
 import numpy as np
 
-from agents.episodes import Array, Batch, filled
-from agents.features import exact_mean
+from agents import shortcuts
+from agents.episodes import Array, Batch
 from agents.interfaces import Baseline
 from agents.ranges import Decay
+from agents.rounding import exact_mean
 
 
 def leave_one_out(returns: Array) -> Array:
-    """For each episode and step, the mean of the other episodes' returns from that step on.
+    """Return, for each episode and step, the mean of the other episodes' returns at that step.
 
     returns: (T, B) with B >= 2. An episode that has ended has returns of zero, and these count.
-    Returns (T, B).
+    The result is (T, B).
     """
-    batch = returns.shape[1]
-    everyone = returns.dot(filled(batch, 1, returns.dtype))  # the sum over episodes, and a fast one
-    return (everyone[:, None] - returns) * (1 / (batch - 1))
+    n_episodes = returns.shape[1]
+    sum_of_all = returns.sum(axis=1, keepdims=True)
+    return (sum_of_all - returns) / (n_episodes - 1)
 
 
 class NoBaseline(Baseline):
+    """With b_t = 0, the learner is plain REINFORCE."""
+
     def __call__(self, batch: Batch) -> Array:
-        return np.zeros_like(batch.returns)  # plain REINFORCE
+        return np.zeros_like(batch.returns)
 
 
 class LeaveOneOut(Baseline):
-    """b_t is the mean G_t of the batch's other episodes. A lone episode has no advantage."""
+    """Here b_t is the mean G_t of the batch's other episodes."""
 
     def __call__(self, batch: Batch) -> Array:
-        # Measured from the first episode, returns that tie are all 0, and so are their advantages.
-        # Otherwise rounding errors would be left, which Adam blows up into full steps.
-        first = batch.returns[:, :1].repeat(len(batch.totals), axis=1)
-        return first + leave_one_out(batch.returns - first) if len(batch.totals) > 1 else first
+        # If no episode did better than another, or there is only one, every advantage is 0.
+        if shortcuts.episodes_tie(batch.returns):
+            return batch.returns.copy()
+        # Averaging the differences from one episode loses fewer digits than averaging large
+        # returns. That matters, because Adam would blow a rounding error up into a full step.
+        first_episode = batch.returns[:, :1]
+        return first_episode + leave_one_out(batch.returns - first_episode)
 
 
 class RunningBaseline(Baseline):
-    """b_t is a moving average of G_t over earlier batches. It works with a batch of one."""
+    """Here b_t is a moving average of G_t over earlier batches. It works with a batch of one."""
 
     def __init__(self, memory: Decay = 0.9) -> None:
-        self.memory = memory  # the share of its weight that an episode keeps when one more comes
-        self.average, self.weight = np.zeros(0), 0.0
+        self.memory = memory  # Each new episode multiplies the weight of the older ones by this.
+        self.average = np.zeros(0)  # one entry for each step t
+        self.weight = 0.0  # the sum of the weights of all batches so far, which grows towards 1
 
     def __call__(self, batch: Batch) -> Array:
-        if not self.weight:  # a guess of 0 could be wrong by any amount
+        if self.weight == 0:  # There is no earlier batch yet.
             return LeaveOneOut()(batch)
-        steps, episodes = batch.returns.shape
+        steps, n_episodes = batch.returns.shape
         average = _padded(self.average, steps)[:steps].astype(batch.returns.dtype)
-        return average.repeat(episodes).reshape(steps, episodes)
+        return average[:, None].repeat(n_episodes, axis=1)
 
     def fit(self, batch: Batch) -> None:
-        keep, mean = self.memory ** len(batch.totals), exact_mean(batch.returns)
-        self.weight = keep * self.weight + (1 - keep)
-        before = _padded(self.average, len(mean))
-        self.average = before + (1 - keep) / self.weight * (_padded(mean, len(before)) - before)
+        steps, n_episodes = batch.returns.shape
+        longest = max(steps, len(self.average))
+        old = _padded(self.average, longest)
+        new = _padded(exact_mean(batch.returns), longest)
+
+        # The earlier batches keep a part of their weight, and this batch gets the rest.
+        kept = self.memory**n_episodes
+        self.weight = kept * self.weight + (1 - kept)
+        share_of_this_batch = (1 - kept) / self.weight
+        self.average = old + share_of_this_batch * (new - old)
 
 
 class ValueBaseline(Baseline):
-    """b_t = the running baseline + w . phi(s_t), with w fitted on earlier batches."""
+    """Here b_t is the running baseline plus w . phi(s_t), with w fitted on earlier batches."""
 
     def __init__(self, n_features: int) -> None:
-        self.running, self.w = RunningBaseline(), np.zeros(n_features)
+        self.running = RunningBaseline()
+        self.w = np.zeros(n_features)
 
     def __call__(self, batch: Batch) -> Array:
         linear = self.w.astype(batch.returns.dtype) @ batch.features
         return self.running(batch) + linear.reshape(batch.returns.shape)
 
     def fit(self, batch: Batch) -> None:
-        # Go down the gradient of the squared error, half-way to the lowest point along that line.
-        # The line search needs no step size, and going half-way averages over batches.
-        direction = batch.features @ ((batch.returns - self(batch)) * batch.alive).ravel()
-        effect = (direction @ batch.features) * batch.alive.ravel()
-        if (curvature := float(effect @ effect)) > 0:
-            self.w = self.w + 0.5 * float(direction @ direction) / curvature * direction
+        """Take one step down the squared error, half-way to the lowest point along its line.
+
+        Finding the lowest point needs no step size, and going half-way averages over batches.
+        """
+        errors = (batch.returns - self(batch)) * batch.alive
+        direction = batch.features @ errors.ravel()
+        change_in_values = (direction @ batch.features) * batch.alive.ravel()
+        curvature = float(change_in_values @ change_in_values)
+        if curvature > 0:
+            distance_to_lowest = float(direction @ direction) / curvature
+            self.w = self.w + 0.5 * distance_to_lowest * direction
         self.running.fit(batch)
 
 
 def _padded(values: Array, length: int) -> Array:
-    return values if len(values) >= length else np.concat([values, np.zeros(length - len(values))])
+    """Add zeros at the end, as far as is needed to reach that length."""
+    if len(values) >= length:
+        return values
+    return np.concatenate([values, np.zeros(length - len(values))])

@@ -1,4 +1,4 @@
-"""A learned value function V(s), and generalized advantage estimation (Schulman et al., 2016)."""
+"""A critic learns the value V(s), for generalized advantage estimation (Schulman et al., 2016)."""
 
 import numpy as np
 
@@ -6,102 +6,139 @@ from agents.baselines import LeaveOneOut
 from agents.episodes import Array, Batch
 from agents.ranges import Decay
 from agents.returns import returns_to_go
+from agents.shortcuts import take_columns
+from agents.value_functions import RidgeRegression, ValueTable
+
+# A wider observation needs more cosines to cover it, but a fit's time grows as their square.
+COSINES_PER_NUMBER = 24
+FEWEST_COSINES = 64
+MOST_COSINES = 512
+
+# The critic remembers enough steps to pin down each of its weights, within a bound on memory.
+STEPS_PER_COSINE = 32
+STATES_PER_COSINE = 4  # A state's value needs a quarter of the steps that a cosine's weight does.
+MOST_NUMBERS = 20_000_000
+
+# An advantage is a sum of some hundred differences of values, each with its own rounding error.
+ROUNDING_ERRORS = 200
 
 
 def gae(
     rewards: Array, values: Array, final_values: Array, alive: Array, gamma: float, lam: float
 ) -> Array:
-    """A_t = sum over k of (gamma lam)^k delta_(t+k), with delta_t = r_t + gamma V_(t+1) - V_t.
+    """Return A_t = sum over k of (gamma lam)^k delta_(t+k), for delta = r + gamma V' - V.
 
+    V' is the value of the next step's state.
     rewards, values, alive: (T, B).
-    final_values: (B,), the V that follows each episode's last step.
-    Returns (T, B), with 0 in the padding.
+    final_values: (B,), the V' of each episode's last step.
+    The result is (T, B), with 0 in the padding.
     """
-    following = np.vstack([np.where(alive[1:], values[1:], final_values), final_values])
-    return returns_to_go((rewards + gamma * following - values) * alive, gamma * lam)
+    next_values = np.where(alive[1:], values[1:], final_values)
+    next_values = np.vstack([next_values, final_values])  # Step T - 1 is always a last step.
+    deltas = (rewards + gamma * next_values - values) * alive
+    return returns_to_go(deltas, gamma * lam)
 
 
 class Critic:
-    """Ridge regression of recent returns on x, x^2 and random cosines of the observation x.
-    It is solved in closed form, and so is the same whatever optimizer the policy has.
-    It keeps a sample of earlier batches, so a batch of a few steps cannot make it forget, and a
-    huge one costs no more to fit. Numbered states get one value each.
+    """This baseline fits V(s) to the returns of recent steps, and judges actions by GAE.
+
+    It remembers a sample of earlier batches. So a batch of a few steps cannot make it forget, and
+    a huge one costs no more to fit.
     """
+
+    figure_group = "critic"
 
     def __init__(
         self,
         n_observations: int,
-        n_states: int,
+        n_states: int,  # 0 unless the observation is the number of a state
         gamma: float,
         gae_lambda: float,
         cosines: int = 0,  # 0 for as many as suit the observation's size
-        memory: Decay = 0.7,  # the share of its weight that a batch keeps when one more comes
+        memory: Decay = 0.7,  # Each new batch multiplies the weight of the older ones by this.
     ) -> None:
-        self.n_states, self.gamma, self.lam, self.memory = n_states, gamma, gae_lambda, memory
-        cosines = cosines or min(max(64, 24 * n_observations), 512)
-        self.capacity = min(32 * max(cosines, n_states // 4), 20_000_000 // n_observations)
-        rng = np.random.default_rng(0)
-        spread = np.geomspace(0.5, 3, cosines)[:, None] * n_observations**-0.5
-        self.frequencies = rng.normal(0, spread, (cosines, n_observations)).astype(np.float32)
-        self.phases = rng.uniform(0, 2 * np.pi, (cosines, 1)).astype(np.float32)
-        self.sample = np.zeros((n_observations + 2, 0))  # observations, their returns and weights
-        self.w = self.centre = self.scale = np.zeros(0)
-        self.mean = self.lowest = self.highest = 0.0
+        self.gamma = gamma
+        self.lam = gae_lambda
+        self.memory = memory
+        if cosines == 0:
+            cosines = COSINES_PER_NUMBER * n_observations
+            cosines = min(max(cosines, FEWEST_COSINES), MOST_COSINES)
+
+        self.values: ValueTable | RidgeRegression
+        if n_states:
+            self.values = ValueTable(n_states)
+        else:
+            self.values = RidgeRegression(n_observations, cosines)
+
+        steps_wanted = STEPS_PER_COSINE * max(cosines, n_states // STATES_PER_COSINE)
+        self.capacity = min(steps_wanted, MOST_NUMBERS // n_observations)
+        self.past_observations = np.zeros((n_observations, 0))
+        self.past_targets = np.zeros(0)
+        self.past_weights = np.zeros(0)
+
+    @property
+    def is_fitted(self) -> bool:
+        return len(self.past_targets) > 0
 
     def __call__(self, batch: Batch) -> Array:
-        """The b_t that makes G_t - b_t the generalized advantage, centred on 0 over the batch."""
-        if not len(self.w):
+        """Return the b_t that makes G_t - b_t the generalized advantage, with a mean of 0."""
+        if not self.is_fitted:
             return LeaveOneOut()(batch)
-        values, real = np.zeros_like(batch.rewards), batch.real
-        values.ravel()[real] = self.values(batch.observations.take(real, axis=1))
-        final = self._final_values(batch)
-        advantages = gae(batch.rewards, values, final, batch.alive, self.gamma, self.lam)
-        advantages -= advantages.sum() / len(real) * batch.alive
-        rounding = 200 * np.finfo(values.dtype).eps * abs(values).max()  # which is no signal
-        return batch.returns - advantages * (abs(advantages).max() > rounding)
+        values = self._values_of_steps(batch)
+        final_values = self._final_values(batch)
+        advantages = gae(batch.rewards, values, final_values, batch.alive, self.gamma, self.lam)
+        mean_advantage = advantages.sum() / batch.steps
+        advantages -= mean_advantage * batch.alive
 
-    def values(self, observations: Array) -> Array:
-        """(D, N) observations in, (N,) values out."""
-        if self.n_states:
-            return self.mean + self.w[observations[0].astype(int)]
-        return np.clip(self.mean + self.w @ self._basis(observations), self.lowest, self.highest)
-
-    def fit(self, batch: Batch) -> None:
-        if len(chosen := batch.real) > self.capacity // 2:
-            chosen = np.random.default_rng(0).choice(chosen, self.capacity // 2, replace=False)
-        new = batch.observations[:, chosen], self.targets(batch)[chosen], np.ones(len(chosen))
-        self.sample[-1] *= self.memory
-        self.sample = np.hstack([self.sample, np.vstack(new)])[:, -self.capacity :]
-        observations, targets, weights = self.sample[:-2], self.sample[-2], self.sample[-1]
-        self.mean = float(targets @ weights / weights.sum())
-        self.lowest, self.highest = float(targets.min()), float(targets.max())
-        errors = (targets - self.mean) * weights
-        if self.n_states:
-            states = observations[0].astype(int)
-            visits = np.bincount(states, weights, self.n_states)
-            self.w = np.bincount(states, errors, self.n_states) / (visits + 0.01)
-            return
-        self.centre = observations.mean(axis=1, keepdims=True)
-        self.scale = observations.std(axis=1, keepdims=True) + 1e-9 * abs(self.centre) + 1e-30
-        basis = self._basis(observations)
-        moments = basis @ errors.astype(np.float32)
-        basis *= np.sqrt(weights, dtype=np.float32)
-        ridge = (0.1 + 1e-4 * weights.sum()) * np.eye(len(basis))
-        self.w = np.linalg.solve(basis @ basis.T + ridge, moments).astype(np.float32)
-
-    def _final_values(self, batch: Batch) -> Array:
-        """0 after a termination. A truncated episode would have gone on, and V stands in for it."""
-        values = np.zeros_like(batch.rewards[0])
-        if len(self.w):
-            values[~batch.terminated] = self.values(batch.final_observations[:, ~batch.terminated])
-        return values
+        # PPO and Adam would blow mere rounding errors up into full steps, so those count as 0.
+        rounding_error = np.finfo(values.dtype).eps * abs(values).max()
+        if abs(advantages).max() <= ROUNDING_ERRORS * rounding_error:
+            return batch.returns.copy()
+        return batch.returns - advantages
 
     def targets(self, batch: Batch) -> Array:
-        """(N,) returns, which go on past a truncation."""
-        left = np.maximum(batch.lengths - np.arange(len(batch.rewards))[:, None], 0)
-        return (batch.returns + self.gamma**left * self._final_values(batch)).ravel()
+        """Return the (N,) returns to learn. After a time limit, V stands in for the rest."""
+        t = np.arange(len(batch.rewards))[:, None]
+        steps_left = np.maximum(batch.lengths - t, 0)
+        rest = self.gamma**steps_left * self._final_values(batch)
+        return (batch.returns + rest).ravel()
 
-    def _basis(self, observations: Array) -> Array:
-        x = np.clip((observations - self.centre) / self.scale, -5, 5).astype(np.float32)
-        cosines = np.cos(np.dot(self.frequencies, x) + self.phases)
-        return np.vstack([np.ones_like(x[:1]), x[:256], x[:256] ** 2 / 2, cosines])
+    def fit(self, batch: Batch) -> None:
+        """Remember some steps of this batch, forget the oldest ones, and fit V again."""
+        columns = batch.real
+        most_new = self.capacity // 2  # The other half is left to earlier batches.
+        if len(columns) > most_new:
+            columns = np.random.default_rng(0).choice(columns, most_new, replace=False)
+
+        observations = np.hstack([self.past_observations, batch.observations[:, columns]])
+        targets = np.append(self.past_targets, self.targets(batch)[columns])
+        weights = np.append(self.memory * self.past_weights, np.ones(len(columns)))
+        self.past_observations = observations[:, -self.capacity :]
+        self.past_targets = targets[-self.capacity :]
+        self.past_weights = weights[-self.capacity :]
+        self.values.fit(self.past_observations, self.past_targets, self.past_weights)
+
+    def figures(self, batch: Batch) -> dict[str, float]:
+        """Report the share of the variance in this batch's returns that V predicted."""
+        if not self.is_fitted:
+            return {}
+        targets = self.targets(batch)[batch.real]
+        errors = targets - self.values(batch.observations[:, batch.real])
+        if targets.var() == 0:
+            return {"explained_variance": 0.0}
+        return {"explained_variance": 1 - errors.var() / targets.var()}
+
+    def _values_of_steps(self, batch: Batch) -> Array:
+        """Return the (T, B) values V(s_t), with 0 in the padding."""
+        real = batch.real
+        values = np.zeros(batch.rewards.size, batch.rewards.dtype)
+        values[real] = self.values(take_columns(batch.observations, real))
+        return values.reshape(batch.rewards.shape)
+
+    def _final_values(self, batch: Batch) -> Array:
+        """Return the (B,) values after the last steps, which are 0 where the task really ended."""
+        values = np.zeros(len(batch.totals), batch.rewards.dtype)
+        if self.is_fitted:
+            was_cut_off = ~batch.terminated
+            values[was_cut_off] = self.values(batch.final_observations[:, was_cut_off])
+        return values

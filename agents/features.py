@@ -1,98 +1,122 @@
-"""Feature maps phi(s): what the policy sees of an observation."""
-
-from functools import lru_cache
-from typing import Any
+"""A feature map phi(s) gives what the policy sees of an observation."""
 
 import numpy as np
 
-from agents.episodes import Array, Episodes, filled
+from agents import shortcuts
+from agents.compiled_forms import Affine, OneHot
+from agents.episodes import Array, Episodes
 from agents.interfaces import Features
+from agents.rounding import exact_mean
 
-SETTLED = 16  # episodes, after which the centre moves no more
-_one_hots = lru_cache(4)(lambda n, kind: np.column_stack([np.eye(n), np.ones(n)]).astype(kind))
+SETTLED = 16  # After this many episodes, the centre of scaled features moves no more.
 
 
 class RawFeatures(Features):
-    """The observation as it is, and a constant 1 that gives the policy a bias."""
+    """These are the observation as it is, and a constant 1 that gives the policy a bias."""
 
     def __call__(self, observations: Array) -> Array:
-        return np.vstack([observations, np.ones_like(observations[:1])])
+        ones = np.ones_like(observations[:1])
+        return np.vstack([observations, ones])
+
+    def compiled_form(self) -> Affine:
+        return Affine(centre=0.0, scale=1.0)
 
 
 class ScaledFeatures(Features):
-    """(x - centre) / scale, and a constant 1: a measurement's origin and units do not matter.
+    """These are (x - centre) / scale and a constant 1, so that units and origins do not matter.
 
     The centre is 0, unless the first episodes' mean is further from 0 than their spread. The scale
-    is the root mean square about the centre so far.
+    is the root mean square of x - centre over all steps so far.
     """
 
     def __init__(self, continuous: Array) -> None:
-        """`continuous` is (D,): true for a component that is a measurement, false for a one-hot."""
+        """`continuous` is (D,): true for a measurement, and false for an entry of a one-hot."""
+        size = len(continuous)
         self.continuous = continuous
-        self.centre, self.scale = np.zeros(len(continuous)), np.ones(len(continuous))
-        self.sums = self.squares = np.zeros(len(continuous))  # of x - centre
-        self.steps = self.episodes = 0
+        self.centre = np.zeros(size)
+        self.scale = np.ones(size)
+        self.sums = np.zeros(size)  # of x - centre, until the centre has settled
+        self.squares = np.zeros(size)  # the sum of (x - centre)^2
+        self.steps = 0  # behind those sums
+        self.episodes = 0  # counted until the centre has settled
 
     def __call__(self, observations: Array) -> Array:
-        features = np.empty((len(observations) + 1, observations.shape[1]), observations.dtype)
-        gain = np.reciprocal(self.scale).astype(features.dtype)
-        np.multiply(self._offsets(observations), gain[:, None], out=features[:-1])
-        features[-1] = 1
-        return features
+        offsets = shortcuts.centred(observations, self.centre)
+        scaled = offsets * (1 / self.scale[:, None]).astype(observations.dtype)
+        ones = np.ones_like(observations[:1])
+        return np.concatenate([scaled, ones])
 
     def calibrate(self, episodes: Episodes) -> None:
-        trial = ScaledFeatures(self.continuous)
-        trial.centre = exact_mean(episodes.observations[:, episodes.real]) * self.continuous
-        trial.fit(episodes)
-        self.centre, self.scale = trial.centre, trial.scale
+        """Take the first centre and scale from these episodes.
+
+        The sums are made in a spare copy, because `fit` will count the same episodes later.
+        """
+        spare = ScaledFeatures(self.continuous)
+        means = exact_mean(episodes.observations[:, episodes.real])
+        spare.centre = np.where(self.continuous, means, 0)  # Sums about the mean lose no digits.
+        spare.fit(episodes)
+        self.centre = spare.centre
+        self.scale = spare.scale
 
     def fit(self, episodes: Episodes) -> None:
-        offsets, steps = self._offsets(episodes.observations), int(sum(episodes.lengths.tolist()))
-        real = offsets if steps == offsets.shape[1] else offsets * episodes.alive.ravel()
-        self.squares, self.steps = self.squares + np.vecdot(real, offsets), self.steps + steps
+        """Add these episodes to the sums, and work the scale out again."""
+        offsets = shortcuts.centred(episodes.observations, self.centre)
+        offsets = shortcuts.zero_the_padding(offsets, episodes)
+        self.squares = self.squares + np.vecdot(offsets, offsets)  # each row's sum of squares
+        self.steps += episodes.steps
         if self.episodes < SETTLED:
             self.episodes += len(episodes.lengths)
-            self._recentre(self.sums + real.sum(axis=1))
-        self.scale = scale = np.sqrt(self.squares / float(self.steps))
-        if 0 in scale.tolist() + self.continuous.tolist():  # until it varies, a feature is 0
-            self.scale = np.where(self.continuous, np.where(scale, scale, np.inf), 1.0)
+            self.sums = self.sums + offsets.sum(axis=1)
+            self._choose_centre()
 
-    def _offsets(self, observations: Array) -> Array:
-        x, centre = observations, self.centre
-        return x - centre[:, None].astype(x.dtype) if any(centre.tolist()) else x
+        scale = np.sqrt(self.squares / self.steps)
+        scale[scale == 0] = np.inf  # A measurement that has never varied gets a feature of 0.
+        self.scale = np.where(self.continuous, scale, 1.0)
 
-    def _recentre(self, sums: Array) -> None:
-        mean = self.centre + sums / self.steps
-        variance = np.maximum(0, self.squares / self.steps - (sums / self.steps) ** 2)
-        doubt = max(1, SETTLED / self.episodes) ** 4  # a few episodes may lie off 0 by chance
-        self.centre = np.where(self.continuous & (mean**2 > doubt * variance), mean, 0)
+    def compiled_form(self) -> Affine:
+        return Affine(self.centre, self.scale)
+
+    def _choose_centre(self) -> None:
+        """Put the centre at the mean if that is far from 0, and at 0 otherwise."""
+        mean_offset = self.sums / self.steps
+        mean = self.centre + mean_offset
+        variance = np.maximum(0, self.squares / self.steps - mean_offset**2)
+
+        # A few episodes may lie off 0 by chance, so then the mean has to lie further out.
+        stds_needed = max(1, SETTLED / self.episodes) ** 2
+        is_far = abs(mean) > stds_needed * np.sqrt(variance)
+        self.centre = np.where(self.continuous & is_far, mean, 0)
+
+        # These are the sums as they would be if they had been taken about the new centre.
         self.sums = self.steps * (mean - self.centre)
         self.squares = self.steps * (variance + (mean - self.centre) ** 2)
 
 
 class StateFeatures(Features):
-    """For an observation that is the number of a state: its one-hot, and a constant 1."""
+    """Where the observation is the number of a state, these are its one-hot and a constant 1."""
 
     def __init__(self, n_states: int) -> None:
         self.n_states = n_states
 
-    def __call__(self, observations: Array) -> Any:
-        states, n, kind = observations[0].astype(int), self.n_states, observations.dtype
-        if n * max(2000, len(states)) <= 200_000:  # beyond that, a sparse matrix is faster
-            return _one_hots(n, kind).take(states, axis=0).T
-        return few_active(np.column_stack([states, 0 * states + n]), n + 1, kind.type(1))
+    def __call__(self, observations: Array) -> Array:
+        states = observations[0].astype(int)
+        last_row = np.full(len(states), self.n_states)  # the row of the constant 1
+        active_rows = np.column_stack([states, last_row])
+        return few_active(active_rows, self.n_states + 1, 1.0, observations.dtype)
+
+    def compiled_form(self) -> OneHot:
+        return OneHot(self.n_states)
 
 
-def few_active(active: Array, size: int, value: np.floating[Any]) -> Any:
-    """Sparse (size, N) features that are `value` at the (N, k) indices `active`, and else 0."""
-    from scipy.sparse import csc_array
+def few_active(active_rows: Array, n_features: int, value: float, dtype: np.dtype) -> Array:
+    """Return (F, N) features that are 0, except for `value` in a few rows of each column.
 
-    starts = np.arange(0, active.size + 1, active.shape[1], dtype=active.dtype)
-    return csc_array((np.full(active.size, value), active.ravel(), starts), (size, len(active)))
-
-
-def exact_mean(rows: Array) -> Array:
-    """Each row's mean, without any rounding error where all its entries are equal."""
-    first, count = rows[:, 0], rows.shape[1]
-    shares = filled(count, 1 / count, rows.dtype)
-    return first + (rows - first[:, None]).dot(shares) if count > 1 else first
+    active_rows: (N, k), the k rows that are not 0 in each of the N columns.
+    """
+    n_columns = len(active_rows)
+    if shortcuts.sparse_is_quicker(n_features, n_columns):
+        return shortcuts.sparse_columns(active_rows, n_features, value, dtype)
+    features = np.zeros((n_features, n_columns), dtype)
+    for rows in active_rows.T:
+        features[rows, np.arange(n_columns)] = value
+    return features

@@ -1,4 +1,4 @@
-"""The natural gradient (Kakade, 2001): measure a step by how much it changes the policy."""
+"""The natural gradient (Kakade, 2001) measures a step by how much it changes the policy."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,26 +10,38 @@ from agents.episodes import Array, Batch
 from agents.ranges import Positive
 from agents.reinforce import Reinforce
 
+MOST_ITERATIONS = 20  # of conjugate gradients; each costs about as much as one gradient
+TOLERANCE = 1e-7  # They stop once the residual is this much shorter than b: float32's precision.
+
 
 def conjugate_gradients(product: Callable[[Array], Array], b: Array) -> Array:
-    """The x that solves M x = b, for a positive definite M known only by `product(v)` = M v."""
-    x, residual, direction = np.zeros(len(b)), b, b
-    for _ in range(20):
-        if (error := residual @ residual) <= 1e-14 * (b @ b):
+    """Return the x that solves M x = b, for a positive definite M known only by product(v) = M v.
+
+    That x is the lowest point of x . M x / 2 - b . x. Each round goes to the lowest point along one
+    direction, and then picks a direction that does not undo the earlier rounds' work.
+    """
+    x = np.zeros(len(b))
+    residual = b  # This is always b - M x, the way straight downhill.
+    direction = b
+    for _ in range(MOST_ITERATIONS):
+        squared_error = residual @ residual
+        if squared_error <= TOLERANCE**2 * (b @ b):
             break
-        pushed = product(direction)
-        length = error / (direction @ pushed)
-        x, residual = x + length * direction, residual - length * pushed
-        direction = residual + (residual @ residual) / error * direction
+        m_times_direction = product(direction)
+        distance = squared_error / (direction @ m_times_direction)
+        x = x + distance * direction
+        residual = residual - distance * m_times_direction
+        direction = residual + (residual @ residual) / squared_error * direction
     return x
 
 
 def natural_direction(
     fisher_product: Callable[[Array], Array], gradient: Array, kl: float
 ) -> Array:
-    """The x that solves F x = gradient, scaled so that x . F x / 2 = kl. Zeros if gradient is 0.
+    """Return the x that solves F x = gradient, scaled so that x . F x / 2 = kl.
 
-    fisher_product: takes a vector v and returns F v. The result has the gradient's shape.
+    fisher_product: takes a vector v and returns F v.
+    The result has the gradient's shape. It is all zeros if the gradient is.
     """
     if not gradient.any():
         return np.zeros(len(gradient))
@@ -39,25 +51,33 @@ def natural_direction(
 
 @dataclass
 class Natural(Reinforce):
-    """Hands the optimizer a whole step. With `sgd` at a rate of 1 that is the textbook method."""
+    """This learner hands the optimizer a whole step. SGD at a rate of 1 is the textbook method."""
 
     default_baseline: ClassVar = "critic"
-    rate_factors: ClassVar = {"gradient": (1 / 0.003, 1 / 0.003), "normalized": (1, 0.2)}
+    rate_factors: ClassVar = {
+        "gradient": {"discrete": 1 / 0.003, "continuous": 1 / 0.003},  # SGD's 0.003 becomes 1.
+        "normalized": {"discrete": 1, "continuous": 0.2},
+    }
 
     kl: Positive = 0.02  # the divergence between the policies before and after that step
-    damping: Positive = 0.05  # added to the diagonal of F, where the batch says little
+    damping: Positive = 0.05  # added to the diagonal of F, for where the batch says little
 
     def gradient(self, theta: Array, batch: Batch) -> Array:
-        return natural_direction(self.fisher(theta, batch), super().gradient(theta, batch), self.kl)
+        plain_gradient = super().gradient(theta, batch)
+        return natural_direction(self.fisher(theta, batch), plain_gradient, self.kl)
 
     def fisher(self, theta: Array, batch: Batch) -> Callable[[Array], Array]:
-        """v -> F v: forwards through the network, through the outputs' own F, and back."""
-        features, parameters = batch.features[:, batch.real], batch.parameters[:, batch.real]
-        push = self.policy.network.tangent(theta, features)
+        """Return the function that multiplies a vector by the Fisher information F of theta."""
+        features = batch.features[:, batch.real]
+        parameters = batch.parameters[:, batch.real]
+        n_steps = batch.steps
+        tangent = self.policy.network.tangent(theta, features)
         _, backward = self.policy.network.forward(theta, features)
 
         def product(v: Array) -> Array:
-            slopes = self.policy.distribution.fisher(parameters, push(v))
-            return backward(slopes) / features.shape[1] + self.damping * v
+            """Go forwards through the network, through the outputs' own F, and back."""
+            change_in_outputs = tangent(v)
+            weighted = self.policy.distribution.fisher_product(parameters, change_in_outputs)
+            return backward(weighted) / n_steps + self.damping * v
 
         return product

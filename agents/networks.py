@@ -1,94 +1,147 @@
-"""Networks, from features to a distribution's outputs, and their chain rule by hand."""
+"""A network turns features into a distribution's outputs. Its chain rule is written by hand."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from agents.compiled_forms import TanhLayers
 from agents.episodes import Array
 from agents.interfaces import Backward, Network, Shapes, Tangent
 
 
 class MLP:
-    """z = W_L tanh(... tanh(W_1 phi)). Optimizers see the matrices flattened, as one vector."""
+    """A multilayer perceptron computes z = W_L tanh(... tanh(W_1 phi)).
+
+    The optimizer sees all its matrices as one flat vector, theta.
+    """
 
     def __init__(self, n_features: int, n_outputs: int, hidden: Sequence[int]) -> None:
-        self.shapes: Shapes = list(zip([*hidden, n_outputs], [n_features, *hidden]))
+        sizes = [n_features, *hidden, n_outputs]
+        self.shapes: Shapes = [(sizes[i + 1], sizes[i]) for i in range(len(sizes) - 1)]
 
     def start(self, rng: np.random.Generator) -> Array:
-        # Random weights make the hidden units differ, and W_L = 0 makes every state's output 0.
-        *below, top = self.shapes
-        blocks = [rng.normal(0, inputs**-0.5, units * inputs) for units, inputs in below]
-        return np.concatenate([*blocks, np.zeros(top).ravel()])
+        """Return the first theta.
+
+        Random weights make the hidden units differ. The last matrix is 0, so that the first policy
+        is the same in every state.
+        """
+        matrices = []
+        for n_units, n_inputs in self.shapes[:-1]:
+            matrices.append(rng.normal(0, n_inputs**-0.5, (n_units, n_inputs)))
+        matrices.append(np.zeros(self.shapes[-1]))
+        return _flattened(matrices)
 
     def layers(self, theta: Array) -> list[Array]:
-        """theta as the matrices W_1 to W_L."""
-        layers, at = [], 0
-        for units, inputs in self.shapes:
-            layers.append(theta[at : (at := at + units * inputs)].reshape(units, inputs))
-        return layers
+        """Cut theta into the matrices W_1 to W_L."""
+        matrices = []
+        start = 0
+        for n_units, n_inputs in self.shapes:
+            stop = start + n_units * n_inputs
+            matrices.append(theta[start:stop].reshape(n_units, n_inputs))
+            start = stop
+        return matrices
 
     def forward(self, theta: Array, features: Array) -> tuple[Array, Backward]:
-        layers, inputs = self._climb(theta, features)
+        """Return the (K, N) outputs, and the function that backpropagates from them to theta."""
+        matrices = self.layers(theta.astype(features.dtype))
+        inputs = self._layer_inputs(matrices, features)
+        outputs = matrices[-1] @ inputs[-1]
 
-        def backward(slopes: Array) -> Array:
-            blocks = [slopes @ inputs[-1].T]
-            for w, h, below in zip(layers[::-1], inputs[::-1], inputs[-2::-1]):
-                slopes = np.dot(w.T, slopes)  # back through W to h, then through tanh
-                slopes *= 1 - h * h
-                blocks.append(slopes @ below.T)
-            return np.concatenate(blocks[::-1], axis=None)
+        def backward(gradient: Array) -> Array:
+            """In each round, `gradient` is with respect to layer i's product, W_i @ inputs[i]."""
+            matrix_gradients: list[Array] = []
+            for i in reversed(range(len(matrices))):
+                matrix_gradients.insert(0, gradient @ inputs[i].T)
+                if i > 0:
+                    gradient = np.dot(matrices[i].T, gradient)  # back through the matrix
+                    gradient *= 1 - inputs[i] ** 2  # and back through the tanh below it
+            return _flattened(matrix_gradients)
 
-        return layers[-1] @ inputs[-1], backward
+        return outputs, backward
 
     def tangent(self, theta: Array, features: Array) -> Tangent:
-        layers, inputs = self._climb(theta, features)
-        tanh_slopes = [1 - h * h for h in inputs[1:]]
+        """Return the function that says how the outputs change when theta changes a little."""
+        matrices = self.layers(theta.astype(features.dtype))
+        inputs = self._layer_inputs(matrices, features)
+        tanh_derivatives = {i: 1 - inputs[i] ** 2 for i in range(1, len(inputs))}
 
-        def push(direction: Array) -> Array:
-            first, *rest = self.layers(direction.astype(features.dtype))
-            change = first @ features
-            for w, dw, h, slope in zip(layers[1:], rest, inputs[1:], tanh_slopes):
-                change = w @ (slope * change) + dw @ h
+        def change_in_outputs(change_in_theta: Array) -> Array:
+            """In each round, `change` is that of layer i's product, W_i @ inputs[i]."""
+            matrix_changes = self.layers(change_in_theta.astype(features.dtype))
+            change = matrix_changes[0] @ features
+            for i in range(1, len(matrices)):
+                input_change = tanh_derivatives[i] * change
+                change = matrices[i] @ input_change + matrix_changes[i] @ inputs[i]  # product rule
             return change
 
-        return push
+        return change_in_outputs
 
-    def _climb(self, theta: Array, features: Array) -> tuple[list[Array], list[Array]]:
-        layers, inputs = self.layers(theta.astype(features.dtype, copy=False)), [features]
-        for w in layers[:-1]:
-            inputs.append(np.tanh(w @ inputs[-1]))
-        return layers, inputs
+    def compiled_form(self) -> TanhLayers:
+        return TanhLayers(self.shapes)
+
+    def _layer_inputs(self, matrices: list[Array], features: Array) -> list[Array]:
+        """Return what each matrix is applied to: the features, and then each hidden layer."""
+        inputs = [features]
+        for matrix in matrices[:-1]:
+            inputs.append(np.tanh(matrix @ inputs[-1]))
+        return inputs
 
 
 class Linear(MLP):
-    """z = W phi."""
+    """A network without hidden layers computes z = W phi."""
 
     def __init__(self, n_features: int, n_outputs: int) -> None:
         super().__init__(n_features, n_outputs, hidden=())
 
 
 class WithLogStd:
-    """For a Gaussian: a network's outputs are the means, and theta ends in a log std for each."""
+    """This is the network of a Gaussian policy.
+
+    Another network gives the means. The log standard deviations are the same in every state: they
+    are the last entries of theta, and become the last rows of the outputs.
+    """
 
     def __init__(self, means: Network, size: int, log_std: float) -> None:
-        self.means, self.size, self.log_std = means, size, log_std
-        self.shapes = [*means.shapes, (size,)]
+        self.means = means
+        self.size = size  # the numbers in one action
+        self.log_std = log_std  # the value at which each log standard deviation starts
+        self.shapes: Shapes = [*means.shapes, (size,)]
 
     def start(self, rng: np.random.Generator) -> Array:
-        return np.append(self.means.start(rng), np.full(self.size, self.log_std))
+        log_stds = np.full(self.size, self.log_std)
+        return np.concatenate([self.means.start(rng), log_stds])
 
     def forward(self, theta: Array, features: Array) -> tuple[Array, Backward]:
-        means, back = self.means.forward(theta[: -self.size], features)
+        weights, log_stds = self._split(theta)
+        means, backward_from_means = self.means.forward(weights, features)
 
-        def backward(slopes: Array) -> Array:
-            return np.concatenate([back(slopes[: self.size]), slopes[self.size :].sum(axis=1)])
+        def backward(gradient: Array) -> Array:
+            for_means, for_log_stds = self._split(gradient)
+            # Every step uses the same log standard deviations, so their gradients add up.
+            return np.concatenate([backward_from_means(for_means), for_log_stds.sum(axis=1)])
 
-        return self._stacked(means, theta), backward
+        return self._stacked(means, log_stds), backward
 
     def tangent(self, theta: Array, features: Array) -> Tangent:
-        push = self.means.tangent(theta[: -self.size], features)
-        return lambda direction: self._stacked(push(direction[: -self.size]), direction)
+        weights, _ = self._split(theta)
+        change_in_means = self.means.tangent(weights, features)
 
-    def _stacked(self, means: Array, theta: Array) -> Array:
-        log_stds = theta[-self.size :, None].repeat(means.shape[1], axis=1)
-        return np.concatenate([means, log_stds], dtype=means.dtype)
+        def change_in_outputs(change_in_theta: Array) -> Array:
+            weight_changes, log_std_changes = self._split(change_in_theta)
+            return self._stacked(change_in_means(weight_changes), log_std_changes)
+
+        return change_in_outputs
+
+    def _split(self, array: Array) -> tuple[Array, Array]:
+        """Return the part that belongs to the means, and the part for the log stds."""
+        return array[: -self.size], array[-self.size :]
+
+    def _stacked(self, means: Array, log_stds: Array) -> Array:
+        """Put the same log standard deviations below every column of means."""
+        columns = log_stds[:, None].repeat(means.shape[1], axis=1)
+        return np.concatenate([means, columns], dtype=means.dtype)
+
+
+def _flattened(matrices: list[Array]) -> Array:
+    """Join the matrices into one vector, row by row."""
+    return np.concatenate([matrix.ravel() for matrix in matrices])

@@ -1,19 +1,18 @@
-"""Policies pi(a | s), and their gradients by hand."""
+"""A policy pi(a | s) gives each action a probability. Its gradient is worked out by hand."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from agents.episodes import Array, Batch
-from agents.interfaces import Network
+from agents.interfaces import Distribution, Network
 
 
 def softmax(logits: Array) -> Array:
-    """Probabilities in proportion to exp(logits), even where the logits are huge.
+    """Return probabilities in proportion to exp(logits), even where the logits are huge.
 
     logits: (A,) for one state or (A, N) for many; actions are the first axis.
-    Returns the same shape.
+    The result has the same shape.
 
     >>> softmax(np.array([800.0, 799.0])).round(3)
     array([0.731, 0.269])
@@ -23,43 +22,38 @@ def softmax(logits: Array) -> Array:
 
 
 def score(probabilities: Array, actions: Array, features: Array, weights: Array) -> Array:
-    """The sum over steps n of weights[n] * grad_W log pi(a_n | s_n), where pi = softmax(W phi).
+    """Return the sum over steps n of weights[n] * grad_W log pi(a_n | s_n), for softmax(W phi).
 
     probabilities: (A, N).  actions: (N,) integers.  features: (F, N).  weights: (N,).
-    Returns (A, F), the shape of W. One step with a weight of 1 gives the score function itself.
+    The result is (A, F), the shape of W. One step with a weight of 1 gives the score itself.
     """
-    # For one step, grad log pi = (onehot(a) - pi) phi^T. Row k of it is ([a = k] - pi_k) phi.
-    if len(probabilities) == 2:  # the rows add up to zero
-        slopes = np.subtract(actions, probabilities[1], dtype=probabilities.dtype)
-        row = features.dot(np.multiply(slopes, weights, out=slopes))
-        return np.array([-row, row])
-    if features.shape[0] > 8:  # one product reads many features once; with few, rows are faster
-        taken = np.arange(len(probabilities), dtype=actions.dtype)[:, None] == actions
-        return (features @ ((taken - probabilities) * weights).T).T
-    rows = [features.dot(((actions == k) - p) * weights) for k, p in enumerate(probabilities)]
-    return np.array(rows)
+    # For one step, grad log pi = (one_hot(a) - pi) phi^T. The product adds that up over steps.
+    one_hots = np.arange(len(probabilities))[:, None] == actions
+    return ((one_hots - probabilities) * weights) @ features.T
 
 
 @dataclass
 class Policy:
-    """A network whose outputs set a distribution over actions."""
+    """A policy is a network whose outputs set a distribution over actions."""
 
     network: Network
-    distribution: Any  # one of those in distributions.py
+    distribution: Distribution
 
     def parameters(self, theta: Array, features: Array, masks: Array | None = None) -> Array:
-        """The distribution's parameters in each of N states."""
+        """Return the distribution's parameters, such as probabilities, in each of N states."""
         outputs, _ = self.network.forward(theta, features)
-        return self.distribution.parameters(np.ascontiguousarray(outputs), masks)
+        outputs = np.ascontiguousarray(outputs)  # Sparse features leave them in a slower layout.
+        return self.distribution.parameters(outputs, masks)
 
     def score(self, theta: Array, batch: Batch, weights: Array) -> Array:
-        """The sum over a batch's steps of weights[n] * grad log pi, in the shape of theta."""
+        """Return the sum over a batch's steps of weights[n] * grad log pi, shaped like theta."""
         _, backward = self.network.forward(theta, batch.features)
-        return backward(self.distribution.score(batch.parameters, batch.actions) * weights)
+        scores = self.distribution.score(batch.parameters, batch.actions)
+        return backward(scores * weights)
 
 
 class LinearSoftmax(Policy):
-    """The default, pi = softmax(W phi), whose chain rule is written out in `score` above."""
+    """This is the default policy, pi = softmax(W phi). It needs only the formula in `score`."""
 
     def score(self, theta: Array, batch: Batch, weights: Array) -> Array:
         return score(batch.parameters, batch.actions, batch.features, weights).ravel()

@@ -1,5 +1,6 @@
-"""Proximal policy optimization (Schulman et al., 2017): many small steps on each batch."""
+"""Proximal policy optimization (Schulman et al., 2017) takes many small steps on each batch."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,59 +12,117 @@ from agents.episodes import Array, Batch
 from agents.interfaces import GradientAt
 from agents.ranges import Count, Positive
 from agents.reinforce import Reinforce
+from agents.shortcuts import take_columns
+
+LARGEST_LOG_RATIO = 20  # A ratio of exp(20) is far past any clip, and well short of overflow.
 
 
 def clipped_weights(ratios: Array, advantages: Array, epsilon: float) -> Array:
-    """The weight of each step's grad log pi in the gradient of min(r A, clip(r, 1 +- epsilon) A).
+    """Return each step's weight on grad log pi, for the objective min(r A, clip(r, 1 +- eps) A).
 
     ratios: (N,), r = pi(a | s) now over pi(a | s) when the step was played.  advantages: (N,).
-    Returns (N,).
+    The result is (N,).
     """
     # grad r = r grad log pi. Once r has gone far enough the way that A asks, the objective is flat.
-    flat = (ratios - 1) * np.sign(advantages) > epsilon
-    return np.where(flat, 0, ratios * advantages)
+    is_flat = (ratios - 1) * np.sign(advantages) > epsilon
+    return np.where(is_flat, 0, ratios * advantages)
+
+
+@dataclass
+class Minibatch:
+    """These are n real steps of a batch, with one column each."""
+
+    observations: Array  # (D, n)
+    features: Array  # (F, n)
+    actions: Array
+    masks: Array | None
+    log_probabilities: Array  # (n,), log pi(a | s) for the policy that played
+    advantages: Array  # (n,)
 
 
 @dataclass
 class PPO(Reinforce):
-    """Its objective is a mean over steps, on advantages scaled to a root mean square of 1."""
+    """This learner climbs the clipped objective, as a mean over the steps of each minibatch."""
 
     default_baseline: ClassVar = "critic"
-    rate_factors: ClassVar = {"gradient": (30, 3), "normalized": (0.05, 0.05)}
+    figure_group: ClassVar = "policy"
+    rate_factors: ClassVar = {
+        "gradient": {"discrete": 30, "continuous": 3},
+        "normalized": {"discrete": 0.05, "continuous": 0.05},
+    }
 
     epochs: Count = 4  # passes over each batch
     minibatch: Count = 256  # steps behind one gradient, at most
-    epsilon: Positive = 0.2
-    batches: int = field(default=0, init=False)
+    epsilon: Positive = 0.2  # how far from 1 a ratio may go before it is clipped
+    batches: int = field(default=0, init=False)  # how many have been used so far
 
     def gradients(self, batch: Batch) -> Iterator[GradientAt]:
-        advantages = self.discounted((batch.returns - self.baseline(batch)) * batch.alive).ravel()
-        real, rng = batch.real, np.random.default_rng(self.batches)
-        advantages /= np.sqrt(advantages @ advantages / len(real)) or 1
-        steps = batch.features, batch.actions, batch.log_probabilities, advantages, batch.masks
-        ends = np.linspace(0, len(real), 1 - (-len(real) // self.minibatch), dtype=int).tolist()
-        for order in (rng.permutation(real) for _ in range(self.epochs)):
-            shuffled = [_columns(array, order) for array in steps if array is not None]
-            for some in map(slice, ends, ends[1:]):
-                yield partial(self.clipped_gradient, [array[..., some] for array in shuffled])
+        """Give the optimizer one step to take on each minibatch."""
+        advantages = self.advantages(batch)
+        log_probabilities = batch.log_probabilities
+        for columns in self.shuffled_columns(batch):
+            minibatch = Minibatch(
+                observations=take_columns(batch.observations, columns),
+                features=take_columns(batch.features, columns),
+                actions=take_columns(batch.actions, columns),
+                masks=None if batch.masks is None else take_columns(batch.masks, columns),
+                log_probabilities=log_probabilities[columns],
+                advantages=advantages[columns],
+            )
+            yield partial(self.minibatch_gradient, minibatch=minibatch)
 
-    def clipped_gradient(self, steps: list[Array], theta: Array) -> Array:
-        features, actions, played, advantages, *masks = steps
+    def advantages(self, batch: Batch) -> Array:
+        """Return the (N,) advantages, divided by their root mean square over the real steps."""
+        unscaled = (batch.returns - self.baseline(batch)) * batch.alive
+        unscaled = self.discounted(unscaled).ravel()
+        root_mean_square = np.sqrt(unscaled @ unscaled / batch.steps)
+        if root_mean_square == 0:
+            return unscaled
+        return unscaled / root_mean_square
+
+    def shuffled_columns(self, batch: Batch) -> Iterator[Array]:
+        """Give each minibatch's columns. Every epoch uses each real step once, in a new order."""
+        real = batch.real
+        n_minibatches = math.ceil(len(real) / self.minibatch)
+        edges = np.linspace(0, len(real), n_minibatches + 1, dtype=int)
+        rng = np.random.default_rng(self.batches)  # So a resumed run shuffles in the same way.
+        for _ in range(self.epochs):
+            order = rng.permutation(real)
+            for i in range(n_minibatches):
+                yield order[edges[i] : edges[i + 1]]
+
+    def minibatch_gradient(self, theta: Array, minibatch: Minibatch) -> Array:
+        """Return the gradient at theta of the objective's mean over the minibatch."""
+        outputs, backward = self.policy.network.forward(theta, minibatch.features)
+        parameters = self.policy.distribution.parameters(outputs, minibatch.masks)
+        n_steps = len(minibatch.advantages)
+        gradient = backward(self.objective_gradient(parameters, minibatch)) / n_steps
+        return self.regularizer.penalized(gradient, theta)
+
+    def objective_gradient(self, parameters: Array, minibatch: Minibatch) -> Array:
+        """Return the (K, n) gradient of each step's objective with respect to the outputs.
+
+        `parameters` are the distribution's at the present theta. To add a term to the objective,
+        override this method and add that term's gradient, as examples/grpo.py does.
+        """
         distribution = self.policy.distribution
-        outputs, backward = self.policy.network.forward(theta, features)
-        parameters = distribution.parameters(outputs, masks[0] if masks else None)
-        change = distribution.log_probabilities(parameters, actions) - played
-        ratios = np.exp(np.minimum(change, 20))  # far past the clip, and short of overflow
-        weights = clipped_weights(ratios, advantages, self.epsilon)
-        slopes = distribution.score(parameters, actions) * weights
+        log_probabilities = distribution.log_probabilities(parameters, minibatch.actions)
+        log_ratios = log_probabilities - minibatch.log_probabilities
+        ratios = np.exp(np.minimum(log_ratios, LARGEST_LOG_RATIO))
+        weights = clipped_weights(ratios, minibatch.advantages, self.epsilon)
+        gradient = weights * distribution.score(parameters, minibatch.actions)
         if self.regularizer.entropy:
-            slopes += self.regularizer.entropy * distribution.entropy_slope(parameters)
-        return self.regularizer.penalized(backward(slopes) / len(played), theta)
+            gradient += self.regularizer.entropy * distribution.entropy_gradient(parameters)
+        return gradient
+
+    def figures(self, batch: Batch) -> dict[str, float]:
+        """Report the share of steps whose ratio has ended up outside 1 +- epsilon."""
+        parameters = self.policy.parameters(batch.new_theta, batch.features, batch.masks)
+        log_probabilities = self.policy.distribution.log_probabilities(parameters, batch.actions)
+        ratios = np.exp(log_probabilities - batch.log_probabilities)
+        is_outside = abs(ratios[batch.real] - 1) > self.epsilon
+        return {"clipped_share": is_outside.mean()}
 
     def fit(self, batch: Batch) -> None:
         super().fit(batch)
         self.batches += 1
-
-
-def _columns(array: Array, order: Array) -> Array:
-    return array.take(order, axis=-1) if isinstance(array, np.ndarray) else array[:, order]

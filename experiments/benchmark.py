@@ -103,7 +103,7 @@ def _round(python: str, job: dict[str, Any]) -> tuple[float, float, float]:
     sizes = {key: job[key] for key in job.keys() & {"batch", "episodes"}}
     runs = max(16, 1024 // max(16, job.get("batch", 16)))
     theirs, ours = peer(python, runs=runs, **sizes)["steps_per_second"], warm(job)
-    with mock.patch("agents.reinforce.all_zero", lambda weights: False):
+    with mock.patch("agents.shortcuts.all_zero", lambda weights: False):
         return theirs, ours, warm(job)
 
 

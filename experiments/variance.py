@@ -42,7 +42,7 @@ def play(policy: Array, **settings: Any) -> tuple[Array, list[Array]]:
     training: Any = Training(Setup.of({"opt": Recorder, **settings}), policy)
     training.actor.features.fit = lambda episodes: None
     list(training.updates())
-    return training.history.returns, training.optimizer.optimizer.gradients
+    return training.history.returns, training.optimizer.gradients
 
 
 def noise(policy: Array, baseline: str, batch: int, seeds: int = SEEDS) -> Noise:

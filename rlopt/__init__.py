@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rlopt.comparison.runner import compare_optimizers
     from rlopt.loading import load
     from rlopt.optimizers import Optimizer
-    from rlopt.records.runner import run
+    from rlopt.runner import run
     from rlopt.simulators.own.simulator import Simulator
     from rlopt.training.result import Run
 
@@ -35,7 +35,7 @@ _HOMES = {
     "Reinforce": "agents.reinforce",
     "Run": "rlopt.training.result",
     "Simulator": "rlopt.simulators.own.simulator",
-    "run": "rlopt.records.runner",
+    "run": "rlopt.runner",
     "load": "rlopt.loading",
 }
 

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import sysconfig
+import time
 import traceback
 from pathlib import Path
 from typing import NoReturn
@@ -10,6 +11,8 @@ from typing import NoReturn
 PACKAGE = Path(__file__).parent
 AGENTS = PACKAGE.parent / "agents"
 CYTHON = ".pyx", ".pxd", ".pxi"  # a traceback gives these files of NumPy's or SciPy's no folder
+OUT_OF_MEMORY = "there is not enough memory: lower --batch, --max-episode-steps or --hidden"
+IMPORTED_AT = time.time()  # A file that was saved after this may not be what this process runs.
 
 
 class UserError(ValueError):
@@ -30,21 +33,29 @@ def is_users(filename: str) -> bool:
 
 
 def describe(error: BaseException) -> str:
-    """An exception in one line, with its place: the user's own line where there is one."""
+    """Put an exception in one line, with its place: the user's own line where there is one."""
     if isinstance(error, MemoryError):
-        return "there is not enough memory: lower --batch, --max-episode-steps or --hidden"
+        return OUT_OF_MEMORY
     frames = traceback.extract_tb(error.__traceback__)
-    edited = [frame for frame in frames if Path(frame.filename).parent == AGENTS]
-    place = ([frame for frame in frames if is_users(frame.filename)] or edited or frames)[-1]
+    in_users_code = [frame for frame in frames if is_users(frame.filename)]
+    in_agents = [frame for frame in frames if Path(frame.filename).parent == AGENTS]
+    place = (in_users_code or in_agents or frames)[-1]
     message = " ".join(str(error).split())
     return f"{type(error).__name__}: {message} ({Path(place.filename).name}, line {place.lineno})"
 
 
-def blame(doer: str, error: BaseException, advice: str = "") -> NoReturn:
-    """Pass on an error that came out of code which the user may have written."""
+def failure_of(doer: str, error: BaseException) -> str:
+    """Say in one sentence what failed, and why."""
+    if isinstance(error, MemoryError):
+        return f"{doer} failed, because {OUT_OF_MEMORY}"
+    return f"{doer} raised {describe(error)}"
+
+
+def reraise(doer: str, error: BaseException, advice: str = "") -> NoReturn:
+    """Pass on, as one line, an error that came out of code which the user may have written."""
     if isinstance(error, UserError | Diverged | NotImplementedError):
         raise error
-    raise UserError(f"{doer} raised {describe(error)}{advice}") from error
+    raise UserError(failure_of(doer, error) + advice) from error
 
 
 def check_agents() -> None:

@@ -15,7 +15,7 @@ from rlopt.settings.config import Config, Files
 def main(argv: Sequence[str] | None = None) -> int:
     settings = parse("train", __doc__, argv, Config, Files)
 
-    from rlopt.records.runner import train
+    from rlopt.runner import train
 
     run = train(settings, as_command=True)
     print(run)

@@ -69,7 +69,7 @@ def _stacked(task: dict[str, Any], shared: dict[str, Any], own: dict[str, Any]) 
     return overlaid(overlaid(task, shared), kept | own)
 
 
-def enlist(opts: Any, one_rate: bool = False) -> list[Contender]:
+def contenders_from(opts: Any, one_rate: bool = False) -> list[Contender]:
     """With `one_rate` for everyone, the rate that an object was made with does not count."""
     contenders = []
     for label, opt in opts.items() if isinstance(opts, Mapping) else ((None, opt) for opt in opts):
@@ -82,17 +82,19 @@ def enlist(opts: Any, one_rate: bool = False) -> list[Contender]:
             except ValueError as needed:
                 raise UserError(f"--opts: {opt} must be followed by {needed}") from None
         else:
-            named = {k: v for k, v in _unusual(opt).items() if not (one_rate and k == "lr")}
+            named = {
+                k: v for k, v in _non_default_values(opt).items() if not (one_rate and k == "lr")
+            }
         label = _with(_rule(opt)[0], named)[:MAX_LABEL] if label in (None, "") else str(label)
         if len(label) > MAX_LABEL or not label.isprintable():
             raise UserError(
                 f"a label must be one line of at most {MAX_LABEL} characters: {label!r}"
             )
         contenders.append(Contender(label, opt, named))
-    return _told_apart(contenders)
+    return _with_unique_labels(contenders)
 
 
-def _unusual(opt: Any) -> dict[str, Any]:
+def _non_default_values(opt: Any) -> dict[str, Any]:
     """The values in which an object differs from one made without arguments."""
     if is_maker(opt):
         return dict(getattr(opt, "keywords", {}))
@@ -112,7 +114,7 @@ def combined(families: list[Contender], vary: dict[str, list[Any]]) -> list[Cont
         for key in vary.keys() & one.named.keys():
             raise UserError(f"{one.label} fixes {key}, which --vary is to vary")
     facets = [dict(zip(vary, values)) for values in itertools.product(*vary.values())]
-    return _told_apart(
+    return _with_unique_labels(
         [
             Contender(_with(one.label, facet), one.opt, one.named | facet, facet, one.label)
             for one in families
@@ -135,7 +137,7 @@ def _with(name: str, values: Mapping[str, Any]) -> str:
     return f"{name} {words(values)}" if values else name
 
 
-def _told_apart(contenders: list[Contender]) -> list[Contender]:
+def _with_unique_labels(contenders: list[Contender]) -> list[Contender]:
     result: dict[str, Contender] = {}
     for one in contenders:
         label, number = one.label, 1

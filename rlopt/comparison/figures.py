@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 
 from agents.episodes import Array
 from rlopt.comparison.lettering import fonts_for, spelled, wrapped
-from rlopt.comparison.panels import Painter, Panel
+from rlopt.comparison.panels import Panel, Plotter
 from rlopt.comparison.result import Comparison
 from rlopt.comparison.tables import width
 from rlopt.intervals import half_width
@@ -37,20 +37,20 @@ STYLE: Any = {
 
 
 @contextlib.contextmanager
-def styled(result: Comparison) -> Iterator[Painter]:
+def styled(result: Comparison) -> Iterator[Plotter]:
     """Figures are to be drawn and saved inside this."""
     names = [key for entry in result.plan.entries for key in entry.space]
     families, missing = fonts_for([*(one.label for one in result.standings), *result.tasks, *names])
     with matplotlib.rc_context(STYLE | {"font.family": families}):
-        yield Painter(result, partial(spelled, missing=missing))
+        yield Plotter(result, partial(spelled, missing=missing))
 
 
 def sheets(result: Comparison) -> dict[str, Figure]:
-    with styled(result) as painter:
+    with styled(result) as plotter:
         grouped: dict[str, list[Panel]] = {}
-        for panel in painter.panels():
+        for panel in plotter.panels():
             grouped.setdefault(panel.sheet, []).append(panel)
-        return {name: _sheet(name, panels, painter) for name, panels in grouped.items()}
+        return {name: _sheet(name, panels, plotter) for name, panels in grouped.items()}
 
 
 def svg_panels(result: Comparison) -> list[tuple[Panel, str]]:
@@ -58,7 +58,7 @@ def svg_panels(result: Comparison) -> list[tuple[Panel, str]]:
     drawn = []
     with styled(result), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        for panel in Painter(result).panels():
+        for panel in Plotter(result).panels():
             figure, text = (
                 Figure(figsize=(COLUMN, panel.height), layout="constrained"),
                 io.StringIO(),
@@ -87,17 +87,17 @@ def _draw(panel: Panel, axes: Any, title: str) -> None:
     panel.draw(axes)
 
 
-def _sheet(name: str, panels: list[Panel], painter: Painter) -> Figure:
+def _sheet(name: str, panels: list[Panel], plotter: Plotter) -> Figure:
     """Up to four panels fill one column, and more of them the page's width."""
-    contenders, vary = painter.result.plan.contenders, painter.result.protocol.vary
+    contenders, vary = plotter.result.plan.contenders, plotter.result.protocol.vary
     across = 1 if len(panels) <= 4 else 2 if name == "intervals" else 3
-    labels: dict[str, Any] = {one.label: painter.looks[one.label] for one in contenders}
+    labels: dict[str, Any] = {one.label: plotter.looks[one.label] for one in contenders}
     if name == "facets":
         *_, last = vary.values()
         across = len(last) if 1 < len(last) <= 4 else across
         by_family = len(contenders) > len(panels)
         labels = {
-            c.family if by_family else c.label: painter.family_looks[c.label] for c in contenders
+            c.family if by_family else c.label: plotter.family_looks[c.label] for c in contenders
         }
     if name == "intervals":
         dot = {"color": "black", "marker": "o", "ms": 4.5, "linewidth": 2.2}
@@ -106,7 +106,7 @@ def _sheet(name: str, panels: list[Panel], painter: Painter) -> Figure:
             "interquartile mean": dot | {"marker": "D", "ms": 3, "mfc": "white", "linewidth": 1},
         }
     wide, down = PAGE if across > 1 else COLUMN, -(-len(panels) // across)
-    texts = [wrapped(painter.spell(label), 36) for label in labels]
+    texts = [wrapped(plotter.spell(label), 36) for label in labels]
     longest = max(width(line) for text in texts for line in text.splitlines())
     columns = max(1, int(wide / (0.5 + 0.06 * longest)))
     lines = max(sum(t.count("\n") + 1.3 for t in part) for part in np.array_split(texts, columns))
@@ -117,7 +117,7 @@ def _sheet(name: str, panels: list[Panel], painter: Painter) -> Figure:
     for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, number, sharey=first if name == "facets" else None)
         room = 20 if name == "intervals" else int(10 * wide / across) - 4
-        _draw(panel, axes, wrapped(painter.spell(panel.title), room))
+        _draw(panel, axes, wrapped(plotter.spell(panel.title), room))
         first = first or axes
     handles = [Line2D([], [], **look) for look in labels.values()]
     figure.legend(

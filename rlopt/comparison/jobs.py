@@ -1,78 +1,63 @@
-"""A few runs for a worker process, or for this one."""
+"""A job is a few runs for a worker process, or for this one."""
 
 import contextlib
 import gc
-import os
-import signal
-import threading
-import time
 from dataclasses import dataclass
 from typing import Any
 
-import psutil
-
-from rlopt.comparison.outcomes import Key, play
-from rlopt.comparison.probe import unit_rates
-from rlopt.comparison.protocol import Probe
-from rlopt.comparison.shipping import Parcel, Unlike, surveyed
+from rlopt.comparison.isolation import Isolated, OtherCode, Shipped
+from rlopt.comparison.outcomes import Key, Outcome, play
+from rlopt.comparison.protocol import RateQuery
 from rlopt.comparison.tasks import Task
+from rlopt.comparison.unit_rates import unit_rates
 from rlopt.errors import UserError
+from rlopt.processes import serve_under
 from rlopt.settings.config import Config
 from rlopt.settings.setup import Setup
 from rlopt.training.loop import Training
 from rlopt.training.numerics import repeatable
 
-Done = list[tuple[Any, Any]]  # keys with their outcomes, and probes with their rates
+Done = list[tuple[Any, Any]]  # keys with their outcomes, and queries with their rates
 
 
 @dataclass
 class Job:
-    """Runs and probes of one contender on one task."""
+    """These are runs and queries of one contender on one task."""
 
-    keys: list[Key | Probe]
+    keys: list[Key | RateQuery]
     config: Config
-    sources: dict[str, object] | Parcel  # the parts' code; a parcel for another process
+    sources: Isolated | Shipped
     task: Task
     metric: str
 
-    def __call__(self) -> tuple[Done, tuple[Key | Probe, Exception] | None]:
-        """The finished ones, and the one that failed with its cause."""
+    def __call__(self) -> tuple[Done, tuple[Key | RateQuery, Exception] | None]:
+        """Return the finished ones, and the one that failed with its cause."""
         done: Done = []
         try:
-            sources = self.sources.opened() if isinstance(self.sources, Parcel) else self.sources
-            setup, shared = Setup(self.config, sources), surveyed(sources)
+            sources = self.sources.opened() if isinstance(self.sources, Shipped) else self.sources
             with repeatable():
                 for key in self.keys:
-                    if isinstance(key, Probe):
-                        trials = list(map(dict, key.trials))
-                        with shared.isolated():
-                            done.append((key, unit_rates(setup, key.seed, trials, shared.isolated)))
-                        continue
-                    (_, lr), *tuned = key.values
-                    arguments = self.config.opt_args | dict(tuned)
-                    with shared.isolated():  # each run starts as its own `train` command would
-                        run = Training.started(
-                            setup.with_(seed=key.seed, lr=lr, opt_args=arguments)
-                        )
-                        with contextlib.closing(run.collector):
-                            outcome = play(run, self.task, self.metric, key.phase == "report")
-                    done.append((key, outcome))
+                    if isinstance(key, RateQuery):
+                        trials = [dict(values) for values in key.trials]
+                        done.append((key, unit_rates(self.config, sources, key.seed, trials)))
+                    else:
+                        done.append((key, self._run(key, sources)))
         except (UserError, NotImplementedError) as error:
-            kind = Unlike if isinstance(error, Unlike) else UserError
+            kind = OtherCode if isinstance(error, OtherCode) else UserError
             return done, (self.keys[len(done)], kind(str(error)))
         return done, None
 
+    def _run(self, key: Key, isolated: Isolated) -> Outcome:
+        (_, lr), *tuned = key.values
+        arguments = self.config.opt_args | dict(tuned)
+        config = self.config.with_(seed=key.seed, lr=lr, opt_args=arguments)
+        with isolated.fresh() as sources:
+            training = Training.started(Setup(config, sources))
+            with contextlib.closing(training.collector):
+                return play(training, self.task, self.metric, key.phase == "report")
 
-def start_worker(parent: int, *digests: str) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it. joblib replaces its idle workers when the
-    digests change."""
 
-    def follow() -> None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            while psutil.Process(parent).status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow, daemon=True).start()
-    gc.set_threshold(100_000)  # the usual 700 slows the loading of Numba by a quarter
+def start_worker(parent: int, *versions: str) -> None:
+    """Set a worker up. joblib replaces its idle workers when these arguments change."""
+    serve_under(parent)
+    gc.set_threshold(100_000)  # The usual 700 slows the loading of Numba by a quarter.

@@ -17,6 +17,8 @@ from rlopt.records.files import write_json, writing
 from rlopt.settings import trust
 
 JOURNAL = "journal.jsonl"
+FIGURES_OF_FORMAT_2 = ("kl", "signal_to_noise", "zero_gradients")
+OUTCOME_FIELDS = {item.name for item in fields(Outcome)}  # A line may have others, which are kept.
 Where = tuple[str, str]  # a label and a task
 
 
@@ -38,6 +40,7 @@ class Record:
             version, lines = stored["format_version"], _lines(folder / JOURNAL)
             if version == 1:
                 stored, lines = format1.upgraded(stored, lines, folder)
+            lines = map(_of_format_2, lines)
             record = cls(Plan.from_json(stored), format=version) if version <= FORMAT else None
         except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
             raise UserError(
@@ -60,18 +63,23 @@ class Record:
             return
         key = Key(**{name: line.pop(name) for name in Key._fields})
         key, code = key._replace(values=tuple(dict(key.values).items())), line.pop("code")
-        run = Outcome(**line)
+        run = Outcome(**{name: line[name] for name in line.keys() & OUTCOME_FIELDS})
         run.curve = None if run.curve is None else np.array(run.curve)
-        if self.codes.get(key[:2], code) != code:
+        if not is_same_code(self.codes.get(key[:2], code), code):
             self.forget(key[:2])
         self.runs[key], self.codes[key[:2]] = run, code
+
+
+def is_same_code(earlier: str, now: str) -> bool:
+    """Say whether two versions agree. One from an earlier format covers only the user's files."""
+    return earlier in (now, now.partition("+")[0])
 
 
 def line_of(key: Key, run: Outcome, code: str) -> dict[str, Any]:
     numbers = {item.name: getattr(run, item.name) for item in fields(run)}
     numbers["curve"] = None if run.curve is None else run.curve.tolist()
-    line = key._asdict() | {"values": dict(key.values), "code": code} | numbers
-    return {name: value for name, value in line.items() if value is not None}
+    line = key._asdict() | {"values": dict(key.values), "code": code, "format": FORMAT} | numbers
+    return {name: value for name, value in line.items() if value not in (None, {})}
 
 
 def append(folder: Path, lines: list[dict[str, Any]]) -> None:
@@ -92,6 +100,18 @@ def write_plan(folder: Path, plan: Plan) -> None:
     trust.grant(folder, {*names, *(name for name in given if isinstance(name, str))})
     with writing(folder):
         write_json(folder / PLAN, stored)
+
+
+def _of_format_2(line: dict[str, Any]) -> dict[str, Any]:
+    """Such a line has three figures of its own, and no `format`.
+
+    Its version of any code that is in no file cannot be worked out again, so that is dropped. A
+    resume then tells an edit by repeating a run. A journal may have later lines after these.
+    """
+    if "format" in line or "code" not in line:
+        return line
+    figures = {k: line[k] for k in FIGURES_OF_FORMAT_2 if k in line}
+    return line | {"figures": figures, "code": str(line["code"]).partition("+")[0]}
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any]]:

@@ -1,15 +1,16 @@
 """What a comparison keeps of a run, and how runs are scored."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.episodes import Array
 from rlopt.comparison.tasks import Task
-from rlopt.errors import Diverged, blame
+from rlopt.errors import Diverged, reraise
 from rlopt.settings.config import MAX_EPISODES
+from rlopt.training.figures import Figures
 from rlopt.training.loop import Training
 from rlopt.training.result import Run
 from rlopt.training.stopping import WINDOW
@@ -40,25 +41,21 @@ class Outcome:
     solved_at: int | None = None
     solved_steps: int | None = None
     stopped_at: int | None = None  # the episode at which a stopping rule would have ended it
-    kl: float | None = None
-    signal_to_noise: float | None = None
-    zero_gradients: float | None = None
+    figures: dict[str, float] = field(default_factory=dict)  # means over the watched updates
     curve: Array | None = None  # (3, points): the mean return, and the episodes and steps so far
 
 
 def play(training: Training, task: Task, metric: str, reported: bool) -> Outcome:
     """Train to the end of the budget. No stand-in for the rest of a stopped run would be fair to
     it, so a stopping rule is only noted."""
-    history, seen, stopped_at = training.history, list[dict[str, Any]](), None
+    history, seen, stopped_at = training.history, list[Figures](), None
     for figures in training.updates(lambda: reported and history.used * WATCHES >= len(seen)):
         seen.extend([figures] if figures else [])
         if training.stopped_by:
             stopped_at, training.stopped_by = stopped_at or history.counts.episodes, ""
     run, counts = Run.of(training), history.counts
 
-    # All that a diverged run missed counts as the worst episode that it played.
-    played = np.concatenate([run.returns, training.last_totals])  # a fatal batch was played too
-    worst = float(played.min()) if len(played) else task.low
+    worst = run.worst_return(if_none_played=task.low)  # for all that a diverged run missed
     episodes = np.arange(len(run.returns) + 1)
     steps = np.concatenate([[0], np.cumsum(run.lengths, dtype=np.int64)])
     spent = episodes if task.unit == "episodes" else steps
@@ -82,8 +79,7 @@ def play(training: Training, task: Task, metric: str, reported: bool) -> Outcome
     if reported:
         so_far = (np.interp(ends[1:], spent, count) for count in (episodes, steps))
         outcome.curve = np.array([np.diff(areas) / np.diff(ends), *so_far])
-        outcome.kl, outcome.signal_to_noise = _mean(seen, "kl"), _mean(seen, "signal_to_noise")
-        outcome.zero_gradients = counts.zero_gradients / (counts.gradients or 1)
+        outcome.figures = _means(seen) | {"zero_gradients": counts.zero_share}  # of all updates
     return outcome
 
 
@@ -97,10 +93,15 @@ def _evaluated(training: Training, worst: float) -> float:
                 totals = [play(training.theta, first).totals.astype(float) for first in firsts]
                 return float(np.concatenate(totals)[:WINDOW].mean())
         except Exception as error:
-            blame("evaluating", error)
+            reraise("evaluating", error)
     return worst
 
 
-def _mean(seen: list[dict[str, Any]], name: str) -> float | None:
-    values = [figures[name] for figures in seen if np.isfinite(figures.get(name, np.nan))]
-    return float(np.mean(values)) if values else None
+def _means(seen: list[Figures]) -> dict[str, float]:
+    """Return the mean of each figure that is for reports, over the updates where it is finite."""
+    values: dict[str, list[float]] = {}
+    for figures in seen:
+        for name, figure in figures.items():
+            if figure.in_reports and np.isfinite(figure.value):
+                values.setdefault(name, []).append(figure.value)
+    return {name: float(np.mean(numbers)) for name, numbers in values.items()}

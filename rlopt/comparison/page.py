@@ -11,11 +11,11 @@ from rlopt.comparison import tables, verdict
 from rlopt.comparison.config import METRICS
 from rlopt.comparison.contenders import Contender, words
 from rlopt.comparison.figures import svg_panels
-from rlopt.comparison.looks import looks_of
 from rlopt.comparison.outcomes import PHASES
 from rlopt.comparison.plan import flags_of
 from rlopt.comparison.protocol import single_seeds
 from rlopt.comparison.result import Comparison
+from rlopt.comparison.styles import line_styles
 from rlopt.comparison.tuning import cost
 
 MOST_RUNS = 100_000  # that the page can find; runs.csv has them all
@@ -25,7 +25,7 @@ MOST_PAIRS = 66  # in a table; past that, the grid alone shows them
 def page_of(result: Comparison) -> str:
     folder, plan = Path(__file__).with_name("templates"), result.plan
     html, css, script = ((folder / f"report.{k}").read_text("utf-8") for k in ("html", "css", "js"))
-    looks = looks_of(plan.contenders)
+    looks = line_styles(plan.contenders)
     return jinja2.Template(html, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         result=result,
         plan=plan,

@@ -12,10 +12,10 @@ from agents.episodes import Array
 from rlopt.comparison import statistics
 from rlopt.comparison.contenders import words
 from rlopt.comparison.lettering import wrapped
-from rlopt.comparison.looks import compact, log_ticks, looks_of, plain_ticks
 from rlopt.comparison.space import SCALES, rounded
 from rlopt.comparison.standings import SHARES, Ranking, Standing
 from rlopt.comparison.statistics import Mean
+from rlopt.comparison.styles import compact, line_styles, log_ticks, plain_ticks
 from rlopt.comparison.tables import score_name
 from rlopt.comparison.tuning import STAGES
 from rlopt.records.plots import GREY
@@ -36,13 +36,13 @@ class Panel:
 
 
 @dataclass
-class Painter:
+class Plotter:
     result: "Comparison"
     spell: Callable[[str], str] = str  # a user's text, as it is to be drawn
 
     def __post_init__(self) -> None:
         contenders = self.result.plan.contenders
-        self.looks = looks_of(contenders)
+        self.looks = line_styles(contenders)
         firsts = {one.family: self.looks[one.label]["linestyle"] for one in reversed(contenders)}
         self.family_looks = {  # in a facet, a dash need not stand for its combination
             one.label: self.looks[one.label] | {"linestyle": firsts[one.family]}

@@ -17,7 +17,7 @@ from rlopt.settings.config import NAMES, Config
 from rlopt.settings.parts import is_anonymous, name_of
 from rlopt.settings.setup import Setup
 
-FORMAT = 2
+FORMAT = 3
 PLAN = "comparison.json"
 SIZES = ("metric", "seeds", "tunings", "trials", "tune_seeds")
 

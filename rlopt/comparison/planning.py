@@ -12,11 +12,11 @@ import numpy as np
 
 from rlopt.comparison import space
 from rlopt.comparison.config import MAX_TASKS, Protocol, listed
-from rlopt.comparison.contenders import Contender, enlist, shown
+from rlopt.comparison.contenders import Contender, contenders_from, shown
+from rlopt.comparison.isolation import Isolated
 from rlopt.comparison.plan import SIZES, Entry, Plan
-from rlopt.comparison.probe import standing_still
-from rlopt.comparison.shipping import surveyed
 from rlopt.comparison.tasks import measured, suite
+from rlopt.comparison.unit_rates import untrained_run
 from rlopt.errors import UserError
 from rlopt.optimizers import OPTIMIZERS
 from rlopt.records.resuming import changed, reopened
@@ -28,23 +28,26 @@ from rlopt.settings.setup import Setup
 from rlopt.settings.sources import overlaid, presets
 from rlopt.training.loop import Training
 from rlopt.training.numerics import repeatable
-from rlopt.training.result import collector_name
+from rlopt.training.summary import collector_name
 
 
 @dataclass
 class Prepared:
     plan: Plan
     setups: dict[tuple[str, str], Setup] = field(default_factory=dict)  # by label and task
+    isolated: dict[tuple[str, str], Isolated] = field(default_factory=dict)
     # Of one run: if its episodes stay as long as they start, and if they grow to their limit.
     seconds: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
     timed: dict[str, tuple[float, float]] = field(default_factory=dict)  # the same, by config
 
     def add(self, one: Contender, task: str, setup: Setup, saved: Entry | None) -> None:
-        with repeatable(), surveyed(setup.sources).isolated():
-            sample = Training.started(setup)  # which also fills Numba's cache for the workers
+        isolated = self.isolated[one.label, task] = Isolated.of(setup.sources)
+        with repeatable(), isolated.fresh() as sources:
+            fresh = Setup(setup.config, sources)
+            sample = Training.started(fresh)  # which also fills Numba's cache for the workers
             sample.collector.close()
             if (alike := repr(setup.with_(opt="", opt_args={}, lr=0).config)) not in self.timed:
-                self.timed[alike] = _seconds(setup)
+                self.timed[alike] = _seconds(fresh)
         setup, rule = setup.with_(engine=sample.config.engine), setup.sources["opt"]
         self.setups[one.label, task], self.seconds[one.label, task] = setup, self.timed[alike]
         if saved:
@@ -69,7 +72,7 @@ def prepare(
     Config.of({key: value for key, value in given.items() if key not in PARTS})
     protocol = Protocol.of(own | ({"tune_seeds": 0} if "lr" in given else {}))
     opts = protocol.opts or ([settings["opt"]] if "opt" in settings else [])
-    named = enlist(opts or ([] if saved else OPTIMIZERS), "lr" in given)
+    named = contenders_from(opts or ([] if saved else OPTIMIZERS), "lr" in given)
     envs = _environments(settings.get("env"), protocol.suite, preset, saved)
     for name in protocol.references.keys() - envs.keys():
         raise UserError(f"--references: {name} is not one of the tasks: {', '.join(envs)}")
@@ -193,7 +196,7 @@ def _about(rule: Any) -> str:
 
 def _seconds(setup: Setup) -> tuple[float, float]:
     """From the quickest of the untrained policy's first few updates."""
-    training, times = standing_still(setup, 0), [time.perf_counter()]
+    training, times = untrained_run(setup, 0), [time.perf_counter()]
     with contextlib.closing(training.collector):
         for _ in itertools.islice(training.updates(), 5):
             times.append(time.perf_counter())

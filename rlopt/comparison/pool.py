@@ -11,11 +11,13 @@ from typing import Any
 import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from rlopt.comparison import jobs, shipping
+from rlopt.comparison import jobs
 from rlopt.comparison.contenders import words
+from rlopt.comparison.isolation import Isolated, OtherCode, Shipped
 from rlopt.comparison.planning import Prepared
 from rlopt.errors import AGENTS, UserError
 from rlopt.settings.config import NAMES
+from rlopt.settings.versions import hash_of_files, version_of
 
 JOB_SECONDS = 0.2
 SMALL = 3  # seconds; no more work than this is done sooner here than workers would start
@@ -34,8 +36,8 @@ class Pool:
             1 if built_in and seconds < SMALL else joblib.cpu_count()
         )
         self.client: Any = None  # Dask's, while started
-        self.digests = {where: shipping.version_of(setup) for where, setup in setups.items()}
-        self.parcels: dict[tuple[str, str], shipping.Parcel] = {}
+        self.digests = {where: version_of(setup) for where, setup in setups.items()}
+        self.shipped: dict[tuple[str, str], Shipped] = {}
 
     @contextlib.contextmanager
     def started(self) -> Iterator[None]:
@@ -56,7 +58,7 @@ class Pool:
         if not failures:
             return
         key, cause = min(failures, key=lambda failure: missing[failure[0]])
-        if isinstance(cause, shipping.Unlike) and not self.client:
+        if isinstance(cause, OtherCode) and not self.client:
             print(f"Running in one process: {cause}.", file=sys.stderr)
             self.workers = 1
             self.run(list(missing), keep)
@@ -74,20 +76,20 @@ class Pool:
             result += [jobs.Job(runs[k : k + size], *rest) for k in range(0, len(runs), size)]
         return result
 
-    def _sources(self, where: tuple[str, str]) -> Any:
-        setup = self.prepared.setups[where]
+    def _sources(self, where: tuple[str, str]) -> Isolated | Shipped:
+        isolated = self.prepared.isolated[where]
         if not self.client and self.workers == 1:
-            return setup.sources
-        if where not in self.parcels:
-            self.parcels[where] = shipping.Parcel.of(setup)
-        return self.parcels[where]
+            return isolated
+        if where not in self.shipped:
+            self.shipped[where] = Shipped.of(isolated, self.prepared.setups[where].config)
+        return self.shipped[where]
 
     def _on_cores(self, wanted: Iterator[jobs.Job]) -> Iterator[Any]:
         if self.workers == 1:
             yield from (job() for job in wanted)
             return
         versions = sorted(set(self.digests.values()))
-        identity = os.getpid(), shipping.digest(AGENTS.glob("*.py")), *versions
+        identity = os.getpid(), hash_of_files(AGENTS.glob("*.py")), *versions
         start = {"initializer": jobs.start_worker, "initargs": identity}
         with joblib.parallel_config("loky", inner_max_num_threads=1, **start):
             parallel = joblib.Parallel(self.workers, return_as="generator_unordered", batch_size=1)

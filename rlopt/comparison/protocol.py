@@ -16,7 +16,7 @@ from rlopt.comparison.outcomes import Key, Outcome, Values
 from rlopt.comparison.plan import Entry, Plan
 
 
-class Probe(NamedTuple):
+class RateQuery(NamedTuple):
     """Asks for the unit rate under each trial's arguments."""
 
     label: str
@@ -25,12 +25,12 @@ class Probe(NamedTuple):
     trials: tuple[Values, ...]
 
 
-Steps = Generator[list[Any], list[Any], Values]  # yields keys or probes, and is sent the answers
+Steps = Generator[list[Any], list[Any], Values]  # yields keys or queries, and is sent the answers
 Answer = Callable[[list[Any]], Mapping[Any, Any]]
 
 
-def conduct(plan: Plan, saved: Mapping[Key, Outcome], answer: Answer) -> None:
-    """`answer` runs whichever of the keys and probes it is given are still missing."""
+def run_protocol(plan: Plan, saved: Mapping[Key, Outcome], answer: Answer) -> None:
+    """`answer` runs whichever of the keys and queries it is given are still missing."""
     chosen = {(*k[:2], k.tuning): k.values for k in saved if k.phase == "report"}
     pending = {
         name: _tuned(plan, entry, number)
@@ -38,21 +38,27 @@ def conduct(plan: Plan, saved: Mapping[Key, Outcome], answer: Answer) -> None:
         for number in range(plan.protocol.repeats if entry.is_tuned else 0)
         if (name := (entry.label, entry.task, number)) not in chosen
     }
-    chosen |= _side_by_side(pending, answer)
+    chosen |= _interleaved(pending, answer)
     keys = []
     for entry, k in itertools.product(plan.entries, range(plan.protocol.seeds)):
         number = k % plan.protocol.tunings if entry.is_tuned else 0
         values = chosen.get((entry.label, entry.task, number), entry.values({}))
         keys.append(Key(entry.label, entry.task, "report", number, 0, values, plan.seed + k))
     answer(keys)
-    _side_by_side({label: _single(plan, label, chosen) for label in _travellers(plan)}, answer)
+    _interleaved(
+        {label: _single(plan, label, chosen) for label in _tuned_on_several_tasks(plan)}, answer
+    )
 
 
 def expected_runs(plan: Plan) -> int:
     protocol, tasks = plan.protocol, len(plan.tasks)
     each = tuning.cost(protocol.trials, protocol.tune_seeds) + len(budgets(protocol.trials))
     tuned = sum(entry.is_tuned for entry in plan.entries) * protocol.repeats * each
-    single = len(_travellers(plan)) * tasks * (tasks * _transfer_seeds(plan) + single_seeds(plan))
+    single = (
+        len(_tuned_on_several_tasks(plan))
+        * tasks
+        * (tasks * _transfer_seeds(plan) + single_seeds(plan))
+    )
     return len(plan.entries) * protocol.seeds + tuned + single
 
 
@@ -73,7 +79,7 @@ def best_single(plan: Plan, runs: Mapping[Key, Outcome]) -> Values:
     return max(scores, key=lambda values: float(np.mean(scores[values])))
 
 
-def _side_by_side(pending: dict[Any, Steps], answer: Answer) -> dict[Any, Values]:
+def _interleaved(pending: dict[Any, Steps], answer: Answer) -> dict[Any, Values]:
     results, wanted = {}, {name: next(steps) for name, steps in pending.items()}
     while wanted:
         answers = answer([one for some in wanted.values() for one in some])
@@ -93,7 +99,7 @@ def _tuned(plan: Plan, entry: Entry, number: int) -> Steps:
     points = space.points(protocol.trials, 1 + len(entry.space), entry.task, first)
     trials = [space.values_at(entry.space, point[1:]) for point in points]
     if entry.tunes_rate:
-        (units,) = yield [Probe(*where, next(seeds), tuple(tuple(t.items()) for t in trials))]
+        (units,) = yield [RateQuery(*where, next(seeds), tuple(tuple(t.items()) for t in trials))]
 
     def values(trial: int, size: float) -> Values:
         rate = {"lr": space.rounded(units[trial] * 10**size)} if entry.tunes_rate else {}
@@ -119,7 +125,7 @@ def _tuned(plan: Plan, entry: Entry, number: int) -> Steps:
     return winner
 
 
-def _travellers(plan: Plan) -> list[str]:
+def _tuned_on_several_tasks(plan: Plan) -> list[str]:
     """The contenders for which one setting is to be found for all tasks."""
     tuned = dict.fromkeys(entry.label for entry in plan.entries if entry.is_tuned)
     return list(tuned) if len(plan.tasks) > 1 else []

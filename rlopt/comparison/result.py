@@ -13,7 +13,7 @@ from rlopt.command_line import shell_command
 from rlopt.comparison import format1, tables, verdict
 from rlopt.comparison.config import Protocol
 from rlopt.comparison.contenders import words
-from rlopt.comparison.journal import Record
+from rlopt.comparison.journal import FIGURES_OF_FORMAT_2, Record
 from rlopt.comparison.outcomes import PHASES, Key, Outcome
 from rlopt.comparison.plan import Plan, flags_of
 from rlopt.comparison.protocol import best_single, single_seeds
@@ -22,7 +22,7 @@ from rlopt.comparison.statistics import Mean
 from rlopt.errors import UserError
 from rlopt.intervals import Estimate
 from rlopt.settings.parts import short_name
-from rlopt.training.result import resume_command
+from rlopt.training.summary import resume_command
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -223,7 +223,9 @@ def _numbers(ranking: Ranking) -> dict[str, Any]:
         winners = list(map(dict, one.tuning.winners))
         chosen = {"lr": one.tuning.lr, "on_edge": one.tuning.on_edge, "winners": winners}
         single = {"single_values": dict(one.single_values)}
-        optimizers.append({"label": one.label} | (chosen if ranking.task else single) | _plain(one))
+        settings = chosen if ranking.task else single
+        figures = dict.fromkeys(FIGURES_OF_FORMAT_2) | one.figures  # Those keys are always there.
+        optimizers.append({"label": one.label, **figures, **settings, **_plain(one)})
     pairs = [_plain(pair) | {"tie": pair.tie} for pair in ranking.pairs]
     return {"optimizers": optimizers, "pairs": pairs}
 

@@ -17,10 +17,10 @@ from rlopt.comparison.contenders import shown
 from rlopt.comparison.jobs import Done
 from rlopt.comparison.journal import Record
 from rlopt.comparison.outcomes import Key
-from rlopt.comparison.plan import FORMAT, PLAN
+from rlopt.comparison.plan import PLAN
 from rlopt.comparison.planning import prepare
 from rlopt.comparison.pool import Pool
-from rlopt.comparison.protocol import conduct, expected_runs
+from rlopt.comparison.protocol import expected_runs, run_protocol
 from rlopt.comparison.result import FILES, Comparison, is_complete
 from rlopt.errors import UserError
 from rlopt.records.files import claim, locked, refuse_if_taken, writing
@@ -29,7 +29,7 @@ from rlopt.settings.config import Files
 from rlopt.settings.parts import short_name
 from rlopt.settings.sources import gather
 from rlopt.terminal import progress_bar, watched
-from rlopt.training.result import resume_command
+from rlopt.training.summary import resume_command
 
 Callback = Callable[[int, int], object]
 SLOW = 90  # seconds, from which a comparison starts with an estimate of its time
@@ -86,12 +86,12 @@ def compare(
             print(_estimate(left, *(s / pool.workers for s in seconds)), file=sys.stderr)
 
         record = Record(plan, saved.runs, saved.codes) if saved else Record(plan)
-        if saved and folder and saved.format < FORMAT and is_complete(record):
+        if saved and folder and saved.format == 1 and is_complete(record):
             return Comparison.load(folder)
         if not (saved and is_complete(record)):
             plan.history.append(_provenance(command or _call(given)))
         if saved and folder:
-            _take_up(saved, record, folder, pool)
+            _drop_outdated_runs(saved, record, folder, pool)
 
         def keep(done: Done) -> None:
             nonlocal folder
@@ -107,7 +107,7 @@ def compare(
         try:
             _play(record, pool, keep, expected, quiet, callback)
         except (UserError, KeyboardInterrupt) as error:
-            if folder:
+            if folder and record.runs:
                 advice = f"Finished runs are saved. Resume: {resume_command('compare', folder)}"
                 if isinstance(error, UserError):
                     raise UserError(f"{error}\n{advice}") from error
@@ -130,12 +130,13 @@ def _gathered(given: dict[str, Any]) -> tuple[dict[str, Any], Files]:
             raise UserError("--env must name a task")
         given = given | {"env": envs[0]}
     settings, files = gather(given | {"preset": False})
+    settings.pop("chosen", None)
     in_file = read_toml(files.config).get("preset") if files.config else None
     files.preset = Files.of({"preset": given.get("preset", in_file)}).preset
     return settings, files
 
 
-def _take_up(saved: Record, record: Record, folder: Path, pool: Pool) -> None:
+def _drop_outdated_runs(saved: Record, record: Record, folder: Path, pool: Pool) -> None:
     """Drop the saved runs of other code than today's: two versions must not be mixed."""
     for name in set(FILES) - set(record.plan.files):
         if (folder / name).exists():
@@ -143,7 +144,7 @@ def _take_up(saved: Record, record: Record, folder: Path, pool: Pool) -> None:
     outdated = {
         where
         for where, code in record.codes.items()
-        if code not in (pool.digests[where], pool.digests[where].partition("+")[0])
+        if not journal.is_same_code(code, pool.digests[where])
     }
     if outdated and is_complete(record):
         raise UserError(
@@ -161,7 +162,7 @@ def _take_up(saved: Record, record: Record, folder: Path, pool: Pool) -> None:
         if again != (run.steps, run.mean_return) and again == _totals(pool, best[where]):
             outdated.add(where)
 
-    if (outdated and (folder / "summary.json").exists()) or saved.format < FORMAT:
+    if (outdated and (folder / "summary.json").exists()) or saved.format == 1:
         kept = next(p for k in itertools.count(1) if not (p := folder / f"earlier-{k}").exists())
         with writing(folder):
             shutil.copytree(folder, kept, ignore=shutil.ignore_patterns("earlier-*", ".lock"))
@@ -173,7 +174,7 @@ def _take_up(saved: Record, record: Record, folder: Path, pool: Pool) -> None:
             f"Running {label} again: its code was edited, or acts otherwise here.", file=sys.stderr
         )
     lines = [{"forget": where} for where in sorted(outdated)]
-    if saved.format < FORMAT:  # each format's reader skips the other's lines
+    if saved.format == 1:  # each format's reader skips the other's lines
         runs = record.runs.items()
         journal.append(folder, [journal.line_of(k, run, pool.digests[k[:2]]) for k, run in runs])
     elif lines:
@@ -216,7 +217,7 @@ def _play(
 
         if callback:
             callback(len(record.runs), max(expected, len(record.runs)))
-        conduct(record.plan, record.runs, answer)
+        run_protocol(record.plan, record.runs, answer)
         if callback and len(record.runs) < expected:  # some tasks shared their best setting
             callback(len(record.runs), len(record.runs))
 

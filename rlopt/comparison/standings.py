@@ -18,7 +18,6 @@ from rlopt.intervals import Estimate
 from rlopt.settings.config import Config
 
 SHARES = np.arange(2, 101, 2)  # in percent: the points of an aggregate's curves
-FIGURES = ("kl", "signal_to_noise", "zero_gradients")
 
 
 @dataclass
@@ -71,9 +70,7 @@ class Standing:
     solved: Estimate | None = None  # these three are None where the task has no threshold
     episodes_to_solve: Estimate | None = None
     steps_to_solve: Estimate | None = None
-    kl: float | None = None  # these three are medians over seeds
-    signal_to_noise: float | None = None
-    zero_gradients: float | None = None
+    figures: dict[str, float] = field(default_factory=dict)  # medians over seeds
     median: Estimate | None = None  # these three are only over several tasks
     optimality_gap: Estimate | None = None
     single: Estimate | None = None  # the mean with one setting for all tasks
@@ -112,9 +109,9 @@ class Standing:
             one.solved = statistics.share(column("solved_at").astype(bool), groups)
             one.episodes_to_solve = statistics.censored_median(list(column("solved_at")), groups)
             one.steps_to_solve = statistics.censored_median(list(column("solved_steps")), groups)
-        for name in FIGURES:
-            known = [value for value in column(name) if value is not None]
-            setattr(one, name, float(np.median(known)) if known else None)
+        for name in dict.fromkeys(name for run in reported for name in run.figures):
+            known = [run.figures[name] for run in reported if name in run.figures]
+            one.figures[name] = float(np.median(known))
         return one
 
     @classmethod

@@ -186,7 +186,7 @@ def improvement(a: Array, b: Array, groups: int | None = None) -> Estimate:
 
 def share(hits: Array, groups: int | None = None) -> Estimate:
     """With Clopper and Pearson's interval, on as many independent runs as these are worth."""
-    value, n = float(hits.mean()), _worth(hits, groups)
+    value, n = float(hits.mean()), _effective_size(hits, groups)
     if len(hits) < 2:
         return Estimate(value)
     low = betaincinv(value * n, (1 - value) * n + 1, TAIL) if value else 0
@@ -199,13 +199,13 @@ def censored_median(times: Sequence[float | None], groups: int | None = None) ->
     bound can be infinite. The interval is the one from order statistics."""
     values = np.array([np.inf if time is None else time for time in times])
     ordered, middle = np.sort(values), float(np.median(values))
-    n = max(1, int(_worth(values < middle, groups) + 1e-6))
+    n = max(1, int(_effective_size(values < middle, groups) + 1e-6))
     outside = int((bdtr(np.arange(n), n, 0.5) <= TAIL).sum()) * len(values) // n
     bounds = (float(ordered[outside - 1]), float(ordered[-outside])) if outside else ()
     return Estimate(middle, *bounds)
 
 
-def _worth(hits: Array, groups: int | None) -> float:
+def _effective_size(hits: Array, groups: int | None) -> float:
     """The effective sample size."""
     grouped, alone = (Mean.of(hits.astype(float), count) for count in (groups, None))
     if not grouped.error:

@@ -71,14 +71,13 @@ def details(ranking: Ranking) -> Table:
 
 
 def causes(ranking: Ranking) -> Table:
+    """Return a column for each figure that any contender's runs recorded."""
+    ranked = ranking.ranked
     columns = {}
-    for title, name, style in (
-        ("KL an update", "kl", ".4f"),
-        ("signal to noise", "signal_to_noise", ".2f"),
-        ("zero gradients", "zero_gradients", ".0%"),
-    ):
-        values = [getattr(one, name) for one in ranking.ranked]
-        columns[title] = _cells([None if x is None else Estimate(x) for x in values], style)
+    for name in dict.fromkeys(name for standing in ranked for name in standing.figures):
+        values = [standing.figures.get(name) for standing in ranked]
+        estimates = [None if value is None else Estimate(value) for value in values]
+        columns[name.replace("_", " ")] = _cells(estimates)
     return _table(ranking, columns)
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from agents.episodes import Array
 from rlopt.comparison.config import SUITES
-from rlopt.comparison.probe import standing_still
-from rlopt.comparison.shipping import surveyed
+from rlopt.comparison.isolation import Isolated
 from rlopt.comparison.space import rounded
+from rlopt.comparison.unit_rates import untrained_run
 from rlopt.settings.config import PARTS, Config
 from rlopt.settings.setup import Setup
 from rlopt.settings.sources import presets
@@ -52,8 +52,8 @@ def measured(name: str, comes_with: dict[str, Any], settings: dict[str, Any]) ->
         unit, ends = "episodes", curve_ends(asked, config.batch)
     kept = {k: settings.get(k) for k in ("env", "env_args", "max_episode_steps", "action_mask")}
     setup = Setup.of(kept | {unit: ends[-1], "batch": min(10, config.batch)})
-    with repeatable(), surveyed(setup.sources).isolated():
-        training = standing_still(setup, 0)
+    with repeatable(), Isolated.of(setup.sources).fresh() as sources:
+        training = untrained_run(Setup(setup.config, sources), 0)
         with contextlib.closing(training.collector):
             for _ in training.updates():
                 if training.history.counts.episodes >= UNTRAINED:

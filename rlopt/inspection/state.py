@@ -1,4 +1,4 @@
-"""The data that an object holds: listing it, and putting it back as it was."""
+"""List the data that an object holds, and put it back as it was."""
 
 import contextlib
 import random
@@ -17,9 +17,11 @@ GLOBAL_GENERATORS = random, np.random
 CONTAINERS = np.ndarray, dict, list, set, deque
 OPAQUE = sys.stdlib_module_names | {"numpy", "numba"}  # whose objects keep their state out of sight
 
+Snapshot = list[tuple[Any, Any]]  # objects, each with a copy of its state
+
 
 def attributes(value: Any) -> dict[str, Any]:
-    """Those in `__slots__` too."""
+    """Return an object's attributes, including those in `__slots__`."""
     if not hasattr(value, "__slots__") or not value.__slots__:
         return dict(getattr(value, "__dict__", ()))
     slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
@@ -28,15 +30,17 @@ def attributes(value: Any) -> dict[str, Any]:
 
 
 def is_record(value: Any) -> bool:
-    """Whether its state is its attributes, unlike a file's, a logger's or a function's."""
+    """Say whether its state is its attributes, unlike a file's, a logger's or a function's."""
     if str(getattr(type(value), "__module__", "builtins")).partition(".")[0] in OPAQUE:
         return type(value) is SimpleNamespace
     return not isinstance(value, (type, ModuleType, Enum))
 
 
 def contents(root: Any) -> list[Any]:
-    """The arrays, containers, generators and records in `root`, itself included, each once."""
-    found, seen, waiting = [], set(), [root]
+    """Return the arrays, containers, generators and records in `root`, itself too, each once."""
+    found = []
+    seen = set()
+    waiting = [root]
     for value in waiting:
         if type(value) in ATOMS or id(value) in seen:
             continue
@@ -51,36 +55,37 @@ def contents(root: Any) -> list[Any]:
     return found
 
 
-def snapshot(root: Any, fixed: Any = None) -> list[tuple[Any, Any]]:
-    """What `restore` needs to undo, in place, whatever happens to `root` from now on. `fixed` is
-    something in it that is known not to change."""
-    saved: list[tuple[Any, Any]] = [(root, held := attributes(root))]
-    for value in held.values():  # numbers and arrays are usual, and need no search
+def snapshot(root: Any, fixed: Any = None) -> Snapshot:
+    """Return what `restore` needs to undo, in place, whatever happens to `root` from now on.
+
+    `fixed` is something in it that is known not to change.
+    """
+    held = attributes(root)
+    saved: Snapshot = [(root, held)]
+    for value in held.values():  # Numbers and arrays are usual, and need no search.
         if type(value) in ATOMS or value is fixed:
             continue
         if type(value) is not np.ndarray:
-            break
+            return _full_snapshot(root)
         saved.append((value, value.copy()))
-    else:
-        if held:
-            return saved
-    return [(one, _state(one)) for one in contents(root) if not isinstance(one, tuple)]
+    return saved if held else _full_snapshot(root)
 
 
-def restore(saved: list[tuple[Any, Any]]) -> None:
+def restore(saved: Snapshot) -> None:
     for value, state in saved:
         _restore(value, state)
 
 
 @contextlib.contextmanager
 def global_generators_kept() -> Iterator[None]:
-    """A run seeds `random` and `np.random`. Its caller gets them back as they were."""
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    """Give the caller `random` and `np.random` back as they were, since a run seeds them."""
+    pythons = random.getstate()
+    numpys = np.random.get_state()  # noqa: NPY002
     try:
         yield
     finally:
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002
+        random.setstate(pythons)
+        np.random.set_state(numpys)  # noqa: NPY002
 
 
 def seed_global_generators(seed: int) -> None:
@@ -91,15 +96,22 @@ def seed_global_generators(seed: int) -> None:
 def generator_state(generator: Any) -> Any:
     if isinstance(generator, random.Random):
         return generator.getstate()
-    is_legacy = isinstance(generator, np.random.RandomState)
-    return generator.get_state() if is_legacy else generator.bit_generator.state
+    if isinstance(generator, np.random.RandomState):
+        return generator.get_state()
+    return generator.bit_generator.state
 
 
-def set_state(generator: Any, state: Any) -> None:
-    if isinstance(generator, np.random.Generator):
-        generator.bit_generator.state = state
+def set_generator_state(generator: Any, state: Any) -> None:
+    if isinstance(generator, random.Random):
+        generator.setstate(state)
+    elif isinstance(generator, np.random.RandomState):
+        generator.set_state(state)
     else:
-        (generator.setstate if isinstance(generator, random.Random) else generator.set_state)(state)
+        generator.bit_generator.state = state
+
+
+def _full_snapshot(root: Any) -> Snapshot:
+    return [(value, _state(value)) for value in contents(root) if not isinstance(value, tuple)]
 
 
 def _state(value: Any) -> Any:
@@ -112,11 +124,14 @@ def _restore(value: Any, state: Any) -> None:
     if isinstance(value, np.ndarray):
         if value.flags.writeable:
             value[...] = state
-    elif isinstance(value, dict | list | set | deque):
+    elif isinstance(value, list | deque):
         value.clear()
-        (value.extend if isinstance(value, list | deque) else value.update)(state)
+        value.extend(state)
+    elif isinstance(value, dict | set):
+        value.clear()
+        value.update(state)
     elif isinstance(value, GENERATORS):
-        set_state(value, state)
+        set_generator_state(value, state)
     else:
         for name in attributes(value).keys() - state:
             object.__delattr__(value, name)

@@ -18,8 +18,8 @@ from rlopt.comparison.runner import compare_optimizers
 from rlopt.errors import UserError
 from rlopt.intervals import half_width, mean_interval
 from rlopt.playground.drawing import Chart, colours, figure, repeat, row_head, span, table
-from rlopt.records.runner import run as train
 from rlopt.records.video import film
+from rlopt.runner import run as train
 from rlopt.settings import flag
 from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup

@@ -1,28 +1,31 @@
-"""checkpoint.npz: all that is needed to go on or to evaluate."""
+"""checkpoint.npz holds all that is needed to go on with a run, or to evaluate it."""
 
 import contextlib
 import json
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from agents.episodes import Array
 from rlopt.errors import UserError
-from rlopt.inspection.code import MISSING, Survey, fingerprint
+from rlopt.inspection.fingerprints import fingerprint
+from rlopt.inspection.reach import Reach
 from rlopt.inspection.state import attributes
 from rlopt.optimizers import OPTIMIZERS
 from rlopt.records import migration
+from rlopt.records.encoding import decode, encode, unsaveable
 from rlopt.records.files import replacing
-from rlopt.records.state import decode, encode, unsaveable
+from rlopt.records.users_code import UsersCode
 from rlopt.rollout.actor import Actor
 from rlopt.settings.config import Config
-from rlopt.training.assemble import make_actor, make_learner, parts_of
+from rlopt.training.assemble import make_actor, make_baseline, make_learner, parts_of
 from rlopt.training.loop import Training
 
-FORMAT = 2
+FORMAT = 3
 NAME = "checkpoint.npz"
 
 
@@ -31,27 +34,30 @@ class Checkpoint:
     path: Path
     config: Config
     header: dict[str, Any]
-    arrays: dict[str, Any]
+    arrays: dict[str, Array]
 
     @classmethod
-    def of(cls, training: Training, at_start: dict[str, str]) -> Self:
-        """`at_start` is what `shared_fingerprints` gave before training. What has changed since on
-        the user's classes and modules is saved too."""
-        history, actor, parts = training.history, training.actor, training.parts()
-        arrays = {"theta": training.theta, "returns": history.returns, "lengths": history.lengths}
-        others = [
-            *parts.values(),
-            actor.policy,
-            actor.features,
-            actor.environment,
-            training.baseline,
-        ]
-        variables = _shared(training)
-        changed = dict(shared_fingerprints(training).items() - at_start.items())
+    def of(cls, training: Training, users_code: UsersCode) -> Self:
+        history = training.history
+        actor = training.actor
+        parts = training.parts()
+        arrays = {
+            "theta": training.theta,
+            "returns": history.returns,
+            "lengths": history.lengths,
+            "latest_totals": training.latest_totals,
+        }
+        # A part may refer to any of these. They are saved on their own, or made afresh.
+        others = [*parts.values(), actor.policy, actor.features, training.baseline]
+        others.append(actor.environment)
+        changed = users_code.changed_variables()
         header = {
             "config": training.config.to_toml(),
+            "chosen": sorted(training.setup.chosen),
+            "began_from_theta": training.began_from_theta,
+            "versions": users_code.versions(),
             "state": {name: encode(part, arrays, others) for name, part in parts.items()},
-            "shared": {k: encode(variables[k].get(), arrays, name=k) for k in sorted(changed)},
+            "shared": {k: encode(changed[k].get(), arrays, name=k) for k in changed},
             "counts": vars(history.counts),
             "stopped_by": training.stopped_by,
             "divergence": training.divergence,
@@ -60,34 +66,42 @@ class Checkpoint:
         }
         return cls(Path(NAME), training.config, header, arrays)
 
-    def rehearse(self, training: Training) -> None:
+    def verify(self, training: Training) -> None:
         """Find out now, and not on resuming, if some state would not come back as it is."""
-        setup, live = training.setup, training.parts()
+        setup = training.setup
         actor = make_actor(setup, training.actor.environment)
-        fresh = parts_of(actor, *make_learner(setup, actor), setup.optimizer())
-        for name, part in fresh.items():
-            restored = attributes(self._decode(self.header["state"][name], part))
-            for key, value in attributes(live[name]).items():
-                if fingerprint(value) != fingerprint(restored.pop(key)):
-                    raise unsaveable(key)
-            for key in restored:  # which the run has deleted
+        baseline = make_baseline(setup, actor)
+        learner = make_learner(setup, actor, baseline)
+        models = [actor.policy, actor.features, baseline]
+        live_parts = training.parts()
+        for name, fresh in parts_of(actor, baseline, learner, setup.optimizer()).items():
+            restored = attributes(self._decode(self.header["state"][name], fresh, models))
+            live = attributes(live_parts[name])
+            for key in restored.keys() - live.keys():  # The run has deleted this attribute.
                 raise unsaveable(key)
+            for key in live:
+                if fingerprint(live[key]) != fingerprint(restored[key]):
+                    raise unsaveable(key)
 
     def write(self, folder: Path, patience: float) -> None:
         with replacing(folder / NAME, patience) as file:
-            header = json.dumps(self.header).encode()
-            np.savez(file, format_version=FORMAT, header=header, **self.arrays)
+            content: dict[str, Any] = {"header": json.dumps(self.header).encode(), **self.arrays}
+            np.savez(file, format_version=FORMAT, **content)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         path = find(folder)
         with _refusing(path), path.open("rb") as file:
             arrays = dict(np.load(file, allow_pickle=False))
-            if 1 <= (version := int(arrays["format_version"])) <= FORMAT:
+            version = int(arrays["format_version"])
+            if 1 <= version <= FORMAT:
                 header = json.loads(arrays["header"].item())
                 settings = migration.upgraded(tomllib.loads(header["config"]))
                 if version == 1:
                     header = migration.header_of_format_1(header, _summary(folder))
+                if version <= 2:
+                    header = migration.header_of_format_2(header, settings)
+                    arrays["latest_totals"] = np.empty(0)
                 for name in "theta", "returns":
                     arrays[name] = arrays[name].astype(float, copy=False)
                 return cls(path, Config.of(settings), header, arrays)
@@ -95,55 +109,57 @@ class Checkpoint:
             f"{path} has format {version}, and this rlopt reads {FORMAT}: upgrade rlopt"
         )
 
-    def fill(self, name: str, part: Any) -> Any:
-        """Give a new part its saved state."""
+    def fill(self, name: str, part: Any, models: Iterable[Any] = ()) -> Any:
+        """Give a new part its saved state. It may hold copies of the objects in `models`."""
         with _refusing(self.path):
-            return self._decode(self.header["state"].get(name, ["object", {}]), part)
+            filled = self._decode(self.header["state"].get(name, ["object", {}]), part, models)
+            migration.upgrade_critics(filled)
+            return filled
 
     def fill_actor(self, actor: Actor) -> Actor:
         if len(actor.policy.network.start(np.random.default_rng(0))) != len(self.arrays["theta"]):
             raise UserError(
                 f"{self.path} does not fit {self.config.env} and the policy as they are now"
             )
-        parts = parts_of(actor, None, None, None)
-        for name in "features", "policy":
-            self.fill(name, parts[name])
+        self.fill("features", actor.written_features)
+        self.fill("policy", actor.written_network)
         return actor
 
     def restore(self, training: Training) -> None:
         """Bring a fresh training to the saved point."""
-        config, history = training.config, training.history
-        played, steps = len(self.arrays["returns"]), int(self.arrays["lengths"].sum(dtype=np.int64))
-        if played > (config.episodes or played):
-            raise UserError(f"--episodes is below the {played:,} that this run has already played")
-        if config.steps != self.config.steps and steps > (config.steps or steps):
-            raise UserError(f"--steps is below the {steps:,} that this run has already played")
-        self.fill_actor(training.actor)
+        self._refuse_a_smaller_budget(training.config)
+        actor = self.fill_actor(training.actor)
         for name, part in training.parts().items():
-            self.fill(name, part)
+            self.fill(name, part, [actor.policy, actor.features, training.baseline])
+        header = self.header
+        history = training.history
         with _refusing(self.path):
-            for label, tree in self.header["shared"].items():
-                assert training.shared and not label.rpartition(".")[2].startswith("__")
-                variable = training.shared.variable(label)
-                variable.set(self._decode(tree, variable.get(), training.shared))
+            for label, tree in header["shared"].items():
+                assert training.users_code and not label.rpartition(".")[2].startswith("__")
+                variable = training.users_code.variable(label)
+                variable.set(self._decode(tree, variable.get(), reach=training.users_code))
             history.extend(self.arrays["returns"], self.arrays["lengths"])
-            history.counts = replace(history.counts, **self.header["counts"])
-            training.theta, training.calibrated = self.arrays["theta"], played > 0
-            training.why_gymnasium = self.header["why_gymnasium"]  # and not "as asked"
-            training.stopped_by = self.header["stopped_by"].replace("callback", "")
+            history.counts = replace(history.counts, **header["counts"])
+            training.theta = self.arrays["theta"]
+            training.began_from_theta = header["began_from_theta"]
+            training.calibrated = history.counts.episodes > 0 or training.began_from_theta
+            training.why_gymnasium = header["why_gymnasium"]  # and not "as asked"
+            if header["stopped_by"] != "callback":  # A callback is not saved, so that run goes on.
+                training.stopped_by = header["stopped_by"]
 
-    def _decode(self, tree: Any, fresh: Any, survey: Survey | None = None) -> Any:
-        code = [*OPTIMIZERS.values(), *(survey or Survey(fresh)).code]
-        return decode(tree, self.arrays, fresh, code)
+    def _refuse_a_smaller_budget(self, config: Config) -> None:
+        played = len(self.arrays["returns"])
+        steps = int(self.arrays["lengths"].sum(dtype=np.int64))
+        if config.episodes and config.episodes < played:
+            raise UserError(f"--episodes is below the {played:,} that this run has already played")
+        if config.steps and config.steps < steps and config.steps != self.config.steps:
+            raise UserError(f"--steps is below the {steps:,} that this run has already played")
 
-
-def shared_fingerprints(training: Training) -> dict[str, str]:
-    values = {label: variable.get() for label, variable in _shared(training).items()}
-    return {label: fingerprint(value) for label, value in values.items() if value is not MISSING}
-
-
-def _shared(training: Training) -> dict[str, Any]:
-    return training.shared.labelled() if training.shared else {}
+    def _decode(
+        self, tree: Any, fresh: Any, models: Iterable[Any] = (), reach: Reach | None = None
+    ) -> Any:
+        code = [*OPTIMIZERS.values(), *(reach or Reach(fresh)).code]
+        return decode(tree, self.arrays, fresh, code, models)
 
 
 def find(folder: Path) -> Path:

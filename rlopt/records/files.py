@@ -16,6 +16,7 @@ from rlopt.errors import UserError
 # A folder that holds any of these holds somebody's results.
 TAKEN = ("checkpoint.npz", "comparison.json", "config.toml", "summary.json", "episodes.csv",
          "curve.png", "runs.csv", "report.html", "journal.jsonl", "*tfevents*")  # fmt: skip
+RESUMABLE = ("checkpoint.npz", "comparison.json")  # `--resume` needs one of these.
 
 
 @contextlib.contextmanager
@@ -113,7 +114,8 @@ def writing(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UserError(
-            f"cannot write to {folder}: {error.strerror or error}. Whatever was saved there "
-            "before is intact, and --resume goes on from it."
-        ) from error
+        if any(os.path.isfile(folder / name) for name in RESUMABLE):  # noqa: PTH113  (Path's raises)
+            saved = "Whatever was saved there before is intact, and --resume goes on from it."
+        else:
+            saved = "Nothing was saved."
+        raise UserError(f"cannot write to {folder}: {error.strerror or error}. {saved}") from error

@@ -3,7 +3,9 @@
 from typing import Any
 
 from agents.features import SETTLED
+from rlopt.inspection.state import contents
 from rlopt.optimizers import OPTIMIZERS
+from rlopt.settings.config_file import probably_chosen
 
 
 def upgraded(settings: dict[str, Any]) -> dict[str, Any]:
@@ -35,3 +37,28 @@ def header_of_format_1(header: dict[str, Any], summary: dict[str, Any]) -> dict[
     diverged = summary.get("status") == "diverged"
     ending = {"divergence": summary["reason"] if diverged else "", "why_gymnasium": ""}
     return header | ending | {"threshold": summary.get("threshold"), "counts": {}, "shared": {}}
+
+
+def header_of_format_2(header: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """It recorded neither the version of the user's code nor what rlopt had chosen."""
+    return header | {"versions": {}, "chosen": probably_chosen(settings), "began_from_theta": False}
+
+
+def upgrade_critics(part: Any) -> None:
+    """In format 2, a critic was one flat object, whose remembered steps were one array.
+
+    This moves those attributes to where they are now, in any critic that a restored part holds.
+    """
+    for holder in contents(part):
+        old = getattr(holder, "__dict__", {})
+        if not {"sample", "frequencies", "past_targets"} <= old.keys():
+            continue
+        sample = old.pop("sample")
+        holder.past_observations = sample[:-2]
+        holder.past_targets = sample[-2]
+        holder.past_weights = sample[-1]
+        del old["n_states"]
+        for name in "frequencies", "phases", "centre", "scale", "mean", "lowest", "highest", "w":
+            value = old.pop(name)
+            if holder.is_fitted and hasattr(holder.values, name):
+                setattr(holder.values, name, value)

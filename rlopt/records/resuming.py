@@ -8,7 +8,8 @@ from typing import Any
 from rlopt.errors import UserError
 from rlopt.records import migration
 from rlopt.records.checkpoint import Checkpoint
-from rlopt.settings import flag, read_toml, trust
+from rlopt.records.users_code import refuse_edits
+from rlopt.settings import config_file, flag, trust
 from rlopt.settings.arguments import is_maker
 from rlopt.settings.config import PARTS, Config
 from rlopt.settings.parts import same_part
@@ -19,11 +20,11 @@ BUDGETS = ("episodes", "steps")
 
 
 def resumed(checkpoint: Checkpoint, given: dict[str, Any]) -> Setup:
-    """Only the budget may change."""
+    """Return the setup with which a saved run goes on. Only its budget may change."""
     saved, folder = checkpoint.config, checkpoint.path.parent
     budget = {name: given.get(name) for name in BUDGETS}
     if (file := folder / "config.toml").exists():  # an edit to it must not pass in silence
-        listed = Config.of(migration.upgraded(read_toml(file)))
+        listed = Config.of(migration.upgraded(config_file.read(file).settings))
         try:
             refuse_changes(saved, listed)
         except UserError as error:
@@ -38,7 +39,8 @@ def resumed(checkpoint: Checkpoint, given: dict[str, Any]) -> Setup:
             f"--resume cannot change --{moved[0]}: the {saved.schedule} schedule was laid out "
             f"for {saved.episodes or saved.steps:,}"
         )
-    return setup
+    refuse_edits(setup, checkpoint.header["versions"], folder)
+    return replace(setup, chosen=frozenset(checkpoint.header["chosen"]))
 
 
 def reopened(
@@ -55,7 +57,9 @@ def reopened(
         if isinstance(part, str) and not same_part(part, getattr(saved, name)):
             raise changed(name, getattr(saved, name), part)
         if not (isinstance(part, str | Path) or is_maker(part)):  # an object brings its own
-            settings |= {key: given.get(key) for key in [arguments, "lr"][: 1 + (name == "opt")]}
+            settings[arguments] = given.get(arguments)
+            if name == "opt":
+                settings["lr"] = given.get("lr")
     for name in given.keys() & {f"{part}_args" for part in PARTS}:
         settings[name] = getattr(saved, name) | getattr(Config.of({name: given[name]}), name)
     setup = Setup.of(settings, wanted)

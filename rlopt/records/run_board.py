@@ -9,26 +9,13 @@ from rlopt.records.board import Board
 from rlopt.settings.arguments import words_of
 from rlopt.settings.config import PARTS, Config
 from rlopt.settings.parts import short_name
-from rlopt.training.diagnostics import Figures
+from rlopt.training.figures import Figures
 from rlopt.training.loop import Training
 from rlopt.training.result import Run
 
-TAGS = {
-    "return": "episode/return",
-    "steps": "episode/env_steps",
-    "entropy": "policy/entropy",
-    "kl": "policy/kl",
-    "clipped_share": "policy/clipped_share",
-    "explained_variance": "critic/explained_variance",
-    "gradient_norm": "optimizer/gradient_norm",
-    "step_norm": "optimizer/step_norm",
-    "learning_rate": "optimizer/learning_rate",
-    "signal_to_noise": "gradient/signal_to_noise",
-    "zero_gradients": "gradient/zero_share",
-}
-HISTOGRAMS = {"theta": "policy/theta", "effective_step": "optimizer/effective_step"}
 RESULTS = ["result/mean_return", "result/solved_at", "status/diverged", "status/finished"]
 RESULTS += ["result/final_return", "status/stopped", "status/interrupted", "result/episodes"]
+ALWAYS_NUMBERS = ("lr", "max_episode_steps", "patience")  # once they are resolved
 ENDING = ".end"  # of the file that says how the run ended, which a resume takes back
 
 
@@ -46,7 +33,7 @@ class RunBoard(Board):
                 table[name] = short_name(value) if name in PARTS else " ".join(words_of(value))
             elif isinstance(value, list):
                 table[name] = " ".join(map(str, value))
-            elif getattr(Config(), name) is None and name not in ("lr", "max_episode_steps"):
+            elif getattr(Config(), name) is None and name not in ALWAYS_NUMBERS:
                 table[name] = "off" if value is None else str(value)
         self.hparams(step, table, RESULTS)
 
@@ -58,13 +45,16 @@ class RunBoard(Board):
         return on_stride or not self.points or played + config.batch == config.episodes
 
     def log(self, figures: Figures) -> None:
-        played, self.latest = figures["episodes"], figures
-        figures = figures | {"return": self.training.history.returns[self.logged :].mean()}
-        numbers = {TAGS.get(k, k): v for k, v in figures.items() if k in TAGS or "/" in k}
+        played = figures["episodes"].value
+        shown = [figure for figure in figures.values() if figure.tag]
+        numbers = {figure.tag: figure.value for figure in shown if not np.ndim(figure.value)}
+        numbers[figures["return"].tag] = self.training.history.returns[self.logged :].mean()
         self.scalars(played, numbers)
         if self.points % 10 == 0:
             self._histograms(figures)
-        self.logged, self.points = played, self.points + 1
+        self.latest = figures
+        self.logged = played
+        self.points += 1
 
     def close(self, run: Run, folder: Path) -> None:
         played = len(run.returns)
@@ -84,6 +74,7 @@ class RunBoard(Board):
         self.flush(folder, ENDING)
 
     def _histograms(self, figures: Figures) -> None:
-        for name, tag in HISTOGRAMS.items():
-            if len(numbers := figures[name][np.isfinite(figures[name])]):
-                self.histogram(figures["episodes"], tag, numbers)
+        for figure in figures.values():
+            if np.ndim(figure.value) and np.isfinite(figure.value).any():
+                finite = figure.value[np.isfinite(figure.value)]
+                self.histogram(figures["episodes"].value, figure.tag, finite)

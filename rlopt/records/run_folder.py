@@ -7,9 +7,10 @@ from pathlib import Path
 
 from rlopt.records.checkpoint import Checkpoint
 from rlopt.records.files import claim, replacing, write_json, write_text, writing
-from rlopt.settings import trust
+from rlopt.records.users_code import UsersCode
+from rlopt.settings import config_file, trust
 from rlopt.settings.parts import short_name
-from rlopt.training.diagnostics import Figures
+from rlopt.training.figures import Figures
 from rlopt.training.loop import Training
 from rlopt.training.result import Run
 
@@ -22,14 +23,17 @@ class RunFolder:
     def __init__(
         self,
         training: Training,
-        at_start: dict[str, str],
+        users_code: UsersCode,
         out: str | None,
         resumed: bool,
         stack: contextlib.ExitStack,
     ) -> None:
         from rlopt.records.run_board import RunBoard
 
-        self.training, self.at_start, self.out, self.stack = training, at_start, out, stack
+        self.training = training
+        self.users_code = users_code
+        self.out = out
+        self.stack = stack
         self.path = Path(str(out)) if resumed else None
         self.board = RunBoard(training)
         self.rows: int | None = None  # in episodes.csv, once this process has written it
@@ -62,10 +66,11 @@ class RunFolder:
 
     def _prepare(self) -> tuple[Checkpoint, Path]:
         config = self.training.config
-        checkpoint = Checkpoint.of(self.training, self.at_start)
-        checkpoint.rehearse(self.training)
+        checkpoint = Checkpoint.of(self.training, self.users_code)
+        checkpoint.verify(self.training)
         words = [short_name(config.agent)] * (config.agent != "reinforce")
-        words += short_name(config.opt), f"lr{config.lr:g}", short_name(config.env)
+        rate = f"lr{config.lr:g}".replace("+", "")  # In a name, 1e+06 would become 1e-06.
+        words += short_name(config.opt), rate, short_name(config.env)
         self.path = self.path or claim(self.out, [*words, f"seed{config.seed}"], self.stack)
         return checkpoint, self.path
 
@@ -80,7 +85,8 @@ class RunFolder:
         checkpoint.write(path, patience)
         self.board.flush(path)
         if rows is None:
-            write_text(path / "config.toml", config.to_toml(), patience)
+            text = config_file.text_of(self.training.setup, self.training.began_from_theta)
+            write_text(path / "config.toml", text, patience)
         table = path / "episodes.csv"
         with replacing(table, patience) if rows is None else table.open("ab") as file:
             file.writelines(self._rows_from(rows))

@@ -10,16 +10,16 @@ import numpy as np
 
 from rlopt.errors import UserError
 from rlopt.records.checkpoint import Checkpoint
+from rlopt.records.encoding import decode
 from rlopt.records.resuming import reopened
-from rlopt.records.state import decode
 from rlopt.rollout.actor import Actor
 from rlopt.settings import location, suggestion
 from rlopt.settings.config import PARTS
 from rlopt.settings.setup import Setup
 from rlopt.training.assemble import make_actor
-from rlopt.training.calibration import Theta
 from rlopt.training.history import budget_used
 from rlopt.training.result import Run, ending_of
+from rlopt.training.theta import Theta
 
 
 def load(folder: str | Path, **parts: Any) -> Run:
@@ -31,24 +31,35 @@ def load(folder: str | Path, **parts: Any) -> Run:
     for name in parts.keys() - PARTS:
         raise UserError(f"load takes only parts, and not {name}.{suggestion(name, PARTS)}")
     checkpoint = Checkpoint.read(Path(location(folder)))
-    config, header, arrays = checkpoint.config, checkpoint.header, checkpoint.arrays
-    theta, returns, lengths = arrays["theta"], arrays["returns"], arrays["lengths"]
-    with contextlib.suppress(UserError):  # features that hold code are calibrated anew instead
-        features = decode(header["state"]["features"][:2], arrays, SimpleNamespace())
-        theta = Theta.of(theta, config.features, features)
+    config = checkpoint.config
+    header = checkpoint.header
+    returns = checkpoint.arrays["returns"]
+    lengths = checkpoint.arrays["lengths"]
     used = budget_used(config, len(returns), int(lengths.sum(dtype=np.int64)))
+    status, reason = ending_of(header["divergence"], header["stopped_by"], used)
+    given = {name: part for name, part in parts.items() if part is not None}
     return Run(
-        config,
-        *ending_of(header["divergence"], header["stopped_by"], used),
-        theta,
-        returns,
-        lengths,
-        header["counts"].get("cut_off", 0),
-        header["threshold"],
-        header["why_gymnasium"],
-        InFolder(checkpoint, {name: part for name, part in parts.items() if part is not None}),
-        checkpoint.path.parent,
+        config=config,
+        status=status,
+        reason=reason,
+        theta=Theta.of(checkpoint.arrays["theta"], config.features, _features_state(checkpoint)),
+        returns=returns,
+        lengths=lengths,
+        latest_totals=checkpoint.arrays["latest_totals"],
+        cut_off=header["counts"].get("cut_off", 0),
+        threshold=header["threshold"],
+        why_gymnasium=header["why_gymnasium"],
+        trained=InFolder(checkpoint, given),
+        folder=checkpoint.path.parent,
     )
+
+
+def _features_state(checkpoint: Checkpoint) -> dict[str, Any] | None:
+    """Return the features' attributes, or None if they cannot be read without the user's code."""
+    without_its_class = checkpoint.header["state"]["features"][:2]
+    with contextlib.suppress(UserError):
+        return vars(decode(without_its_class, checkpoint.arrays, SimpleNamespace()))
+    return None
 
 
 @dataclass

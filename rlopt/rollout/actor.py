@@ -20,6 +20,8 @@ class Actor:
     policy: Policy
     features: Features
     n_features: int
+    written_network: Any  # the part that --policy names, without its guard and any log stds
+    written_features: Any  # the part that --features names, without its guard
     masked: bool = False  # whether it heeds info["action_mask"]
     greedy: bool = False
 
@@ -45,8 +47,7 @@ class Actor:
         """(A, len), true for the actions that each `info` allows."""
         if not self.masked:
             return None
-        distribution: Any = self.policy.distribution
-        sizes = [one.n_actions for one in getattr(distribution, "choices", [distribution])]
+        sizes = self.policy.distribution.choices
         given = [info.get("action_mask", ()) for info in infos]
         rows = [np.concatenate(m, axis=None) if len(sizes) > 1 and len(m) else m for m in given]
         if all(np.shape(row) == (sum(sizes),) for row in rows):

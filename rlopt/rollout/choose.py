@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from agents.episodes import Array, Episodes
-from rlopt.errors import UserError
+from rlopt.errors import Diverged, UserError, describe
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.gymnasium_collector import GymnasiumCollector
 from rlopt.simulators import classic
+from rlopt.simulators.check_cache import is_unedited
 from rlopt.simulators.own.simulator import Simulator
-from rlopt.simulators.physics import EDITED, OTHER_PHYSICS, NotCompiled
+from rlopt.simulators.physics import EDITED, NO_KERNEL, OTHER_PHYSICS, UNLIKE_ITS_FORM, NotCompiled
 from rlopt.simulators.tables.check import checked_table
-from rlopt.simulators.tables.table import has_a_table
-from rlopt.simulators.witness import is_unedited
+from rlopt.simulators.tables.table import Table, has_a_table
 
 
 class Collector(Protocol):
@@ -25,7 +25,7 @@ class Collector(Protocol):
     def close(self) -> None: ...
 
 
-def choose(
+def choose_collector(
     actor: Actor, engine: str, batch: int, seed: int, logged: Sequence[str]
 ) -> tuple[Collector, str]:
     """The collector, and the reason if it is not the compiled one."""
@@ -41,8 +41,9 @@ def choose(
 
 
 def deserves_a_warning(reason: str) -> bool:
-    """Whether it lies in code that the user wrote, and would expect to be compiled."""
-    return reason in (EDITED, OTHER_PHYSICS) or ", line " in reason
+    """Say whether the user has reason to expect that the run would be compiled."""
+    is_a_surprise = reason in (EDITED, UNLIKE_ITS_FORM, OTHER_PHYSICS)
+    return is_a_surprise or reason.startswith(NO_KERNEL) or ", line " in reason
 
 
 def _compiled(actor: Actor, batch: int, seed: int, logged: Sequence[str]) -> Collector:
@@ -64,13 +65,27 @@ def _compiled(actor: Actor, batch: int, seed: int, logged: Sequence[str]) -> Col
     if logged or (actor.masked and not is_table):
         raise NotCompiled("`info` is needed")
     table = checked_table(env, environment.observations, actor.masked) if is_table else None
+    try:
+        return _with_numba(actor, table, is_own, batch, seed)
+    except (NotCompiled, UserError, Diverged, NotImplementedError, MemoryError):
+        raise
+    except Exception as error:
+        # The kernel leans on Numba's private names, which any release of it may change.
+        raise NotCompiled(f"{NO_KERNEL}: {describe(error):.200}") from error
+
+
+def _with_numba(
+    actor: Actor, table: Table | None, is_a_simulator: bool, batch: int, seed: int
+) -> Collector:
     if importlib.import_module("numba").config.DISABLE_JIT:
         raise NotCompiled("NUMBA_DISABLE_JIT is set")
     from rlopt.rollout import proofs
 
     if table:
         return proofs.for_a_table(actor, table, batch, seed)
-    return (proofs.for_a_simulator if is_own else proofs.for_classic_control)(actor, batch, seed)
+    if is_a_simulator:
+        return proofs.for_a_simulator(actor, batch, seed)
+    return proofs.for_classic_control(actor, batch, seed)
 
 
 def _steps_as_usual(env: Simulator) -> bool:

@@ -1,73 +1,17 @@
 """Play episodes on a compiled copy of an environment. Importing this module loads Numba."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from agents import tiles
-from agents.distributions import Gaussian
 from agents.episodes import Array, Episodes
 from rlopt.errors import Diverged
 from rlopt.rollout.actor import Actor
-from rlopt.rollout.kernels.forward import TILES
-from rlopt.rollout.kernels.play import Shape, kernel, room_for_noise
-from rlopt.rollout.spaces import box_mapping
+from rlopt.rollout.compiled_policy import aligned
+from rlopt.rollout.kernels.play import ACT_ONCE, kernel, room_for_noise
 from rlopt.rollout.streams import stream
 from rlopt.simulators.lanes import WIDTH
 from rlopt.simulators.physics import Physics
-
-
-def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
-    """An empty array that starts on a cache line, where vectors load and store fastest."""
-    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
-
-
-class CompiledPolicy:
-    """A built-in policy as the kernel reads it. The kernel checks no bounds, so it is given only
-    arrays whose sizes are set here."""
-
-    def __init__(self, actor: Actor, dtype: Any) -> None:
-        self.features: Any = actor.features
-        network, distribution = actor.policy.network, actor.policy.distribution
-        self.is_gaussian = isinstance(distribution, Gaussian)
-        self.tiled = isinstance(self.features, tiles.TileFeatures)
-        self.scaled = hasattr(self.features, "scale")
-        sizes = [shape[0] for shape in getattr(network, "means", network).shapes]
-        D, kind = len(actor.environment.continuous), "tiles" if self.tiled else "affine"
-        inputs, choices = [TILES if self.tiled else D + 1, *sizes], choices_of(distribution)
-        self.theta = np.empty(np.dot(inputs[:-1], sizes) + self.is_gaussian * sizes[-1])
-        if paired := set(choices) == {2} and sizes[-1] == sum(choices):
-            sizes[-1] //= 2
-        self.shape = Shape(D, kind, len(sizes) > 1, sizes[-1], choices, paired)
-
-        self.centre, self.scale = units = np.array([[0] * D, [1] * D], dtype)
-        self.hashes = np.zeros((tiles.TILINGS + 1, D), np.uint32)
-        hidden = aligned((2, max(sizes), WIDTH), np.float32)
-        weights = np.empty(np.dot(inputs[:-1], sizes), np.float32)
-        self.arrays = self.theta, weights, units, self.hashes, np.array(sizes), hidden
-        self.box = np.zeros((6, sizes[-1]))
-        if self.is_gaussian:
-            self.box[:4] = box_mapping(actor.environment.action_space)
-
-    def load(self, theta: Array) -> None:
-        features = self.features
-        self.theta[...] = theta
-        if self.scaled:
-            self.centre[...] = features.centre
-            self.scale[...] = features.resolution() if self.tiled else features.scale
-        if self.tiled:
-            self.hashes[:-1], self.hashes[-1] = features.shifts, features.multipliers
-        if self.is_gaussian:
-            self.box[4] = theta[-self.shape.outputs :]
-            np.exp(self.box[4], out=self.box[5])
-
-
-def choices_of(distribution: Any) -> tuple[int, ...]:
-    if isinstance(distribution, Gaussian):
-        return ()
-    return tuple(one.n_actions for one in getattr(distribution, "choices", [distribution]))
 
 
 class CompiledCollector:
@@ -103,11 +47,14 @@ class CompiledCollector:
 
         self.observations, self.parameters = log[:D], log[D:-2]
         self.rewards, self.alive = log[-2:, : limit * batch].reshape(2, limit, batch)
-        is_one = hasattr(actor.policy.distribution, "n_actions")
-        self.actions = actions[0] if is_one else actions
+        self.actions = actions if actor.policy.distribution.action_shape else actions[0]
         self.totals, self.lengths = totals[0, :batch], tallies[0, :batch]
         self.final_observations, self.limit = self.seen[-D:, :batch], limit
         self.steps = -1  # for which `fields` were cut from the buffers
+
+    def compile(self) -> None:
+        """Play no episodes, so that a failure to compile the kernel shows now."""
+        self.play(0, ACT_ONCE, 0, *self.arguments[1:])
 
     def collect(self, theta: Array, first: int, limit: int | None = None) -> Episodes:
         """Episodes number `first` onwards, counted from 0. `limit` cuts them short."""
@@ -130,7 +77,7 @@ class CompiledCollector:
                 self.terminated,
                 self.final_observations,
             )
-        return Episodes(*self.fields, None, {})
+        return Episodes(theta, *self.fields, masks=None, info={})
 
     def close(self) -> None:
         self.environment.close()

@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from rlopt.inspection.state import GLOBAL_GENERATORS, contents
 from rlopt.rollout.environment import Environment, random_action
-from rlopt.rollout.streams import reseed
+from rlopt.rollout.streams import reseed, seed_spaces
 
 STEPS = 200  # in the trial
 
@@ -22,9 +22,10 @@ def are_independent(environment: Environment) -> bool:
     if environment.borrowed or environment.is_stock():
         return not environment.borrowed
     shared = environment.shared
-    if _changeable(tuple(one.get() for one in shared.data() if one.name != "metadata")):
+    variables = [variable for variable in shared.data() if variable.name != "metadata"]
+    if _changeable(tuple(variable.get() for variable in variables)):
         return False
-    with shared.isolated(), contextlib.ExitStack() as stack:
+    with shared.restored_afterwards(), contextlib.ExitStack() as stack:
         stack.callback(environment.renew)
         try:
             stack.callback((other := environment.make()).close)
@@ -37,10 +38,12 @@ def are_independent(environment: Environment) -> bool:
 
 def _changeable(root: Any) -> set[int]:
     found = contents(root)
-    settled: list[Any] = [one for one in found if isinstance(one, gym.Space | EnvSpec)]
-    settled += [one.metadata for one in found if isinstance(one, gym.Env)]
+    settled: list[Any] = [value for value in found if isinstance(value, gym.Space | EnvSpec)]
+    settled += [value.metadata for value in found if isinstance(value, gym.Env)]
     kinds = (list, dict, set, deque, np.ndarray, np.random.Generator, np.random.RandomState)
-    changeable = {id(one) for one in found if isinstance(one, kinds) or hasattr(one, "__dict__")}
+    changeable = {
+        id(value) for value in found if isinstance(value, kinds) or hasattr(value, "__dict__")
+    }
     return changeable - set(map(id, contents(settled)))
 
 
@@ -49,7 +52,9 @@ def _episode(environment: Environment, other: Any) -> list[Any]:
     others_actions = copy.deepcopy(actions)
     actions.seed(0)
     others_actions.seed(1)
-    reseed([*GLOBAL_GENERATORS, *environment.generators(env)], np.random.default_rng(0))
+    generators, spaces = environment.sources_of_chance(env)
+    reseed([*GLOBAL_GENERATORS, *generators], np.random.default_rng(0))
+    seed_spaces(spaces, np.random.default_rng(1))
     info, others_info = env.reset(seed=0)[1], None
     for step in range(min(STEPS, environment.limit)):
         if other is not None and (others_info is None or step == 2):

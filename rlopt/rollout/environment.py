@@ -15,8 +15,9 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import EzPickle
 
 from agents.episodes import Array
+from agents.exact import Model
 from rlopt.errors import UserError, describe
-from rlopt.inspection.code import Survey
+from rlopt.inspection.reach import Reach
 from rlopt.inspection.state import attributes, contents, seed_global_generators
 from rlopt.rollout.spaces import distribution_for, flatten, measurements
 from rlopt.rollout.streams import generators_in
@@ -26,7 +27,7 @@ from rlopt.settings.parts import short_name
 from rlopt.simulators.own.simulator import Simulator, limit_of
 from rlopt.simulators.physics import NotCompiled
 from rlopt.simulators.tables.check import checked_table
-from rlopt.simulators.tables.exact import Programme, programme
+from rlopt.simulators.tables.exact import model_of
 
 BOOKKEEPING = wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker
 ENDLESS = 1000  # steps in an episode of a task that never ends
@@ -75,9 +76,9 @@ class Environment:
         for env in *copies, self.env:
             # The garbage collector may close a file before it has written what is buffered.
             held = [] if self.is_stock() else contents(env)
-            for one in (value for record in held for value in attributes(record).values()):
-                if isinstance(one, io.IOBase) and not one.closed:
-                    one.flush()
+            for value in (value for record in held for value in attributes(record).values()):
+                if isinstance(value, io.IOBase) and not value.closed:
+                    value.flush()
             if not self.borrowed and hasattr(env, "close"):
                 env.close()
 
@@ -91,16 +92,16 @@ class Environment:
             flat = np.array(seen, float).reshape(1, len(seen)) - self.observation_space.start
             if 0 <= flat.min() <= flat.max() < self.n_states:
                 return flat
-        stray = next(one for one in seen if one not in self.observation_space)
+        stray = next(item for item in seen if item not in self.observation_space)
         shown = f"of shape {np.shape(stray)}" if np.size(stray) > 4 else repr(stray)
         raise UserError(
             f"--env {self.name}: an observation {shown} is not in its observation_space"
         )
 
-    def programme(self, masked: bool) -> Programme:
-        """Dynamic programming on its transition table."""
+    def model(self, masked: bool) -> Model:
+        """Return its transition table, in the form that the exact learner takes."""
         try:
-            return programme(checked_table(self.env, self.observations, masked), self.limit)
+            return model_of(checked_table(self.env, self.observations, masked), self.limit)
         except NotCompiled as reason:
             raise UserError(f"--agent exact cannot be used on {self.name}: {reason}") from None
 
@@ -109,23 +110,24 @@ class Environment:
         own_methods = any(map(callable, vars(self.env).values()))
         return type(self.env).__module__.startswith("gymnasium.envs.") and not own_methods
 
-    @functools.cached_property
-    def shared(self) -> Survey:
-        """The variables on its classes and in their modules, which all its copies share."""
-        return Survey([type(layer) for layer in _layers(self.env)] + [self._maker()])
+    def layers(self) -> list[Any]:
+        """Return its wrappers from the outermost one inwards, and then the environment itself."""
+        return _layers(self.env)
 
-    def generators(self, env: Any) -> list[Any]:
-        """Its sources of chance that `reset(seed=...)` may not reach."""
-        shared = self.shared
-        roots = [env, [variable.get() for variable in shared.data()]]
-        inner = [one for one in contents(roots) if isinstance(one, gym.Space | gym.Env)]
-        usual = {id(getattr(one, "_np_random", None)) for one in inner}
-        found = [one for one in generators_in(roots) if id(one) not in usual]
-        if any(
-            "sample" in one.__code__.co_names for one in shared.code if hasattr(one, "__code__")
-        ):
-            found += [one for one in inner if isinstance(one, gym.Space)]
-        return found
+    @functools.cached_property
+    def shared(self) -> Reach:
+        """Return the variables on its classes and in their modules, which all its copies share."""
+        return Reach([*map(type, self.layers()), self._maker()])
+
+    def sources_of_chance(self, env: Any) -> tuple[list[Any], list[gym.Space[Any]]]:
+        """Return the generators and the spaces of a copy that `reset(seed=...)` may not seed."""
+        roots = [env, [variable.get() for variable in self.shared.data()]]
+        held = contents(roots)
+        own_spaces = [value for value in held if isinstance(value, gym.Space)]
+        owners = [*own_spaces, *(value for value in held if isinstance(value, gym.Env))]
+        gymnasiums = {id(getattr(owner, "_np_random", None)) for owner in owners}
+        generators = [found for found in generators_in(roots) if id(found) not in gymnasiums]
+        return generators, own_spaces
 
     def has_a_public_name(self) -> bool:
         """False if only this process knows it, so that no command could name it."""
@@ -181,7 +183,10 @@ class Environment:
         """Room for whole episodes if one with random actions ends by itself."""
         steps, over, actions = 0, False, copy.deepcopy(self.action_space)
         actions.seed(0)
-        with self.shared.isolated(), contextlib.suppress(Exception):  # training explains errors
+        with (
+            self.shared.restored_afterwards(),
+            contextlib.suppress(Exception),
+        ):  # training explains errors
             info = self.env.reset(seed=0)[1]
             while not over and (steps := steps + 1) <= TRIAL:
                 *_, terminated, truncated, info = self.env.step(random_action(actions, info))

@@ -9,12 +9,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from agents.episodes import Array, Episodes
-from rlopt.errors import Diverged, UserError, blame
+from rlopt.errors import Diverged, UserError, reraise
 from rlopt.inspection.state import GLOBAL_GENERATORS
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.copies import are_independent
 from rlopt.rollout.environment import Environment
-from rlopt.rollout.streams import reseed, stream
+from rlopt.rollout.streams import reseed, seed_spaces, stream
 
 COPIES = 64  # of the environment, at most
 
@@ -56,8 +56,11 @@ class GymnasiumCollector:
         # may start a new generator at every reset.
         self.seeded = len(self.envs) if stock else batch
         self.generators: list[Any] = [] if stock else [*GLOBAL_GENERATORS]
+        self.spaces: list[Any] = []
         for env in () if stock else self.envs:
-            self.generators += environment.generators(env)
+            generators, spaces = environment.sources_of_chance(env)
+            self.generators += generators
+            self.spaces += spaces
 
     def collect(self, theta: Array, first: int) -> Episodes:
         """Episodes number `first` onwards, counted from 0."""
@@ -65,6 +68,8 @@ class GymnasiumCollector:
         # Any library's seed has room for 31 bits. Training takes the even ones, evaluation the odd.
         seeds = (2 * rng.integers(2**30, size=self.seeded) + (self.use == "evaluation")).tolist()
         reseed(self.generators, rng)
+        if self.spaces:
+            seed_spaces(self.spaces, stream(self.seed, "spaces", seeds[0]))
         try:
             play = self._from_a_table if self.by_table else self._in_turn
             play(theta, seeds + [None] * self.batch, rng, steps)
@@ -147,6 +152,7 @@ class GymnasiumCollector:
         seen, masks = np.hstack(steps.observations), np.hstack(steps.masks) if steps.masks else None
         finals, terminated = zip(*(steps.endings[b] for b in range(self.batch)))
         return Episodes(
+            theta=theta,
             observations=seen.take(order, axis=1),
             actions=np.hstack(steps.actions).take(order, axis=-1),
             distribution=self.actor.policy.distribution,
@@ -190,7 +196,7 @@ class GymnasiumCollector:
             five = "(observation, reward, terminated, truncated, info)"
             raise UserError(f"--env {name}: step must return {five}") from error
         unheeded = isinstance(info, dict) and "action_mask" in info and not self.actor.masked
-        blame(f"playing {name}", error, ". It gives a mask: try --action-mask" * unheeded)
+        reraise(f"playing {name}", error, ". It gives a mask: try --action-mask" * unheeded)
 
     def close(self) -> None:
         self.environment.close(*self.envs[1:])

@@ -9,8 +9,9 @@ from gymnasium import spaces
 
 from agents.distributions import Gaussian, Sigmoid, Softmax
 from agents.episodes import Array
+from agents.independent import Independent
+from agents.interfaces import Distribution
 from rlopt.errors import UserError
-from rlopt.rollout.independent import Independent
 
 UNBOUNDED = 1e15  # a bound beyond this, such as the largest float32, stands for infinity
 
@@ -22,8 +23,10 @@ def flatten(space: Any, observations: list[Any]) -> Array:
     if isinstance(space, spaces.Discrete):
         return np.equal.outer(observations, np.arange(space.start, space.start + space.n)) * 1.0
     if parts := _parts(space):
-        return np.hstack([flatten(part, [one[k] for one in observations]) for k, part in parts])
-    return np.array([spaces.flatten(space, one) for one in observations], float)
+        return np.hstack(
+            [flatten(part, [observation[k] for observation in observations]) for k, part in parts]
+        )
+    return np.array([spaces.flatten(space, observation) for observation in observations], float)
 
 
 def measurements(space: Any, path: str = "observation") -> Array:
@@ -45,7 +48,7 @@ def _parts(space: Any) -> list[tuple[Any, Any]]:
     return list(enumerate(space)) if isinstance(space, spaces.Tuple) else []
 
 
-def distribution_for(space: Any) -> Softmax | Gaussian | Independent:
+def distribution_for(space: Any) -> Distribution:
     if isinstance(space, spaces.Discrete):
         return Softmax(int(space.n))
     if isinstance(space, spaces.Box):

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlopt.inspection.state import GENERATORS, contents
 
-USES = ("start", "compiled", "gymnasium", "evaluation", "optimizer", "update", "acting")
+USES = ("start", "compiled", "gymnasium", "evaluation", "optimizer", "update", "acting", "spaces")
 
 
 def stream(seed: int, use: str, position: int = 0) -> np.random.Generator:
@@ -29,3 +29,9 @@ def reseed(generators: Iterable[Any], rng: np.random.Generator) -> None:
             generator.bit_generator.state = type(generator.bit_generator)(seed).state
         else:
             generator.seed(seed)
+
+
+def seed_spaces(spaces: Iterable[Any], rng: np.random.Generator) -> None:
+    """Let `space.sample()` draw from `rng`. Sharing it is far quicker than seeding each space."""
+    for space in spaces:
+        space._np_random = rng

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from agents.compiled_forms import OneHot
 from agents.episodes import Array, Episodes
-from agents.features import StateFeatures
 from rlopt.errors import Diverged
 from rlopt.rollout.actor import Actor
-from rlopt.rollout.compiled_collector import CompiledCollector, choices_of
+from rlopt.rollout.compiled_collector import CompiledCollector
+from rlopt.rollout.compiled_policy import declared_form
 from rlopt.rollout.kernels.play import Shape
 from rlopt.simulators.tables.physics import table_physics
 from rlopt.simulators.tables.table import Table
@@ -18,14 +19,13 @@ class TabulatedPolicy:
     """The probabilities in every state, from one call of the NumPy policy."""
 
     def __init__(self, actor: Actor, observations: Array, masks: Array | None = None) -> None:
-        choices = choices_of(actor.policy.distribution)
+        choices = actor.policy.distribution.choices
         self.actor, self.observations, self.masks = actor, observations, masks
         self.shape = Shape(1, "table", False, sum(choices), choices)
         self.arrays = np.zeros((sum(choices), observations.shape[1]), np.float32)
         self.box = np.zeros((0, 0))
-        kind = type(actor.features)
-        fixed = kind is StateFeatures and not {"fit", "calibrate"} & vars(kind).keys()
-        self.features = actor.features(observations) if fixed else None
+        never_change = isinstance(declared_form(actor.written_features), OneHot)
+        self.features = actor.features(observations) if never_change else None
 
     def load(self, theta: Array) -> None:
         features, masks = self.features, self.masks

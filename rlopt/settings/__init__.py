@@ -1,4 +1,4 @@
-"""From flags, TOML files and keywords to a checked config, and to the parts that it names."""
+"""Turn flags, TOML files and keywords into a checked config, and find the parts that it names."""
 
 from rlopt.settings.arguments import pairs
 from rlopt.settings.fields import (

@@ -1,6 +1,7 @@
-"""Every setting of a run. Each is a flag, a key in a config file and a keyword of `rlopt.run`."""
+"""These are a run's settings. Each is a flag, a config file's key and a keyword of `rlopt.run`."""
 
 import json
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from rlopt.settings.arguments import pairs, words_of
 from rlopt.settings.fields import (
     Settings,
     choice,
+    fraction,
     location,
     non_negative,
     positive,
@@ -29,53 +31,80 @@ MAX_LAYERS = 64
 MAX_LENGTH = 1_000_000  # steps in an episode
 MAX_FEATURES = 200_000
 MAX_NUMBERS = 250_000_000  # in one padded batch, and in theta
+DEFAULT_EPISODES = 1600
 
-
-def _classes(module: str, *names: str, **renamed: str) -> dict[str, str]:
-    listed = {name.lower(): name for name in names} | renamed
-    return {name.replace("_", "-"): f"{module}:{kind}" for name, kind in listed.items()}
-
-
-# Any other class in these modules is found by its own name.
+# These are the built-in parts, by their settings and their names. Any other class in one of these
+# modules is found by its own name.
 NAMES = {
-    "agent": _classes("agents.reinforce", "Reinforce")
-    | _classes("agents.natural", "Natural")
-    | _classes("agents.ppo", "PPO")
-    | _classes("rlopt.simulators.exact", "Exact"),
-    "policy": _classes("agents.networks", "MLP", linear="Linear", sigmoid="Linear"),
-    "features": _classes("agents.features", scaled="ScaledFeatures", raw="RawFeatures")
-    | _classes("agents.tiles", tiles="TileFeatures"),
-    "baseline": _classes("agents.baselines", leave_one_out="LeaveOneOut", none="NoBaseline")
-    | _classes("agents.baselines", running="RunningBaseline", value="ValueBaseline")
-    | _classes("agents.critic", "Critic"),
-    "opt": _classes("rlopt.optimizers", "SGD", "Momentum", "Nesterov", ema="EMAMomentum")
-    | _classes("rlopt.optimizers", "AdaGrad", "RMSProp", "Adam")
-    | _classes("rlopt.more_optimizers", "AdamW", "AMSGrad", "NAdam", "AdaDelta", "Lion")
-    | _classes("rlopt.more_optimizers", "AdEMAMix", "ScheduleFree", "Prodigy", "Muon"),
+    "agent": {
+        "reinforce": "agents.reinforce:Reinforce",
+        "natural": "agents.natural:Natural",
+        "ppo": "agents.ppo:PPO",
+        "exact": "agents.exact:Exact",
+    },
+    "policy": {
+        "mlp": "agents.networks:MLP",
+        "linear": "agents.networks:Linear",
+        "sigmoid": "agents.networks:Linear",
+    },
+    "features": {
+        "scaled": "agents.features:ScaledFeatures",
+        "raw": "agents.features:RawFeatures",
+        "tiles": "agents.tiles:TileFeatures",
+    },
+    "baseline": {
+        "leave-one-out": "agents.baselines:LeaveOneOut",
+        "none": "agents.baselines:NoBaseline",
+        "running": "agents.baselines:RunningBaseline",
+        "value": "agents.baselines:ValueBaseline",
+        "critic": "agents.critic:Critic",
+    },
+    "opt": {
+        "sgd": "rlopt.optimizers:SGD",
+        "momentum": "rlopt.optimizers:Momentum",
+        "nesterov": "rlopt.optimizers:Nesterov",
+        "ema": "rlopt.optimizers:EMAMomentum",
+        "adagrad": "rlopt.optimizers:AdaGrad",
+        "rmsprop": "rlopt.optimizers:RMSProp",
+        "adam": "rlopt.optimizers:Adam",
+        "adamw": "rlopt.more_optimizers:AdamW",
+        "amsgrad": "rlopt.more_optimizers:AMSGrad",
+        "nadam": "rlopt.more_optimizers:NAdam",
+        "adadelta": "rlopt.more_optimizers:AdaDelta",
+        "lion": "rlopt.more_optimizers:Lion",
+        "ademamix": "rlopt.more_optimizers:AdEMAMix",
+        "schedulefree": "rlopt.more_optimizers:ScheduleFree",
+        "prodigy": "rlopt.more_optimizers:Prodigy",
+        "muon": "rlopt.more_optimizers:Muon",
+    },
 }
 PARTS = ("env", *NAMES)  # in the order in which they are resolved
 
 
 def _part(name: str, default: str | None, about: str) -> Any:
+    """Declare a setting that names a part."""
     known = ", ".join(NAMES.get(name, ["a Gymnasium id", "module:Env-v0"]))
     return setting(default, text, f"{about}: {known}, or your own as file.py:Name", metavar="NAME")
 
 
 def _arguments(example: str) -> Any:
+    """Declare a setting that holds a part's own arguments."""
     about = f"its other settings, such as {example}"
     return setting({}, pairs, about, nargs="+", action="extend", metavar="KEY=VALUE")
 
 
 def _switch(about: str) -> Any:
+    """Declare a setting that is off unless it is named."""
     return setting(False, switch, about, nargs="?", const=True, metavar="true|false")
-
-
-fraction = real("a number from 0 to 1", lambda x: 0 <= x <= 1)
 
 
 @dataclass
 class Config(Settings):
-    """Settings of a run."""
+    """Settings of a run.
+
+    As the user gives them, some are left open: None, or "auto" for the engine. resolving.py makes
+    a second Config in which rlopt has chosen those.
+    """
 
     opt: str = _part("opt", "adam", "the optimizer")
     opt_args: dict[str, Any] = _arguments("beta1=0.8 eps=1e-5")
@@ -158,28 +187,37 @@ class Config(Settings):
         if self.steps and self.episodes:
             raise UserError("--steps and --episodes are two budgets: give one of them")
         if not self.steps:
-            self.episodes = -(-(self.episodes or 1600) // self.batch) * self.batch
+            batches = math.ceil((self.episodes or DEFAULT_EPISODES) / self.batch)
+            self.episodes = batches * self.batch
             if self.episodes > MAX_EPISODES:
                 raise UserError(f"--episodes, in whole batches, must be at most {MAX_EPISODES:,}")
         if len(self.hidden) > MAX_LAYERS:
             raise UserError(f"--hidden may name at most {MAX_LAYERS} layers")
-        self.patience = self.patience or max(10, 320 // self.batch)
 
     def names(self) -> dict[str, str]:
-        """Each part's name, by its setting."""
-        return {name: getattr(self, name) for name in PARTS}
+        """Return each part's name, by its setting."""
+        return {part: getattr(self, part) for part in PARTS}
+
+    def arguments(self, part: str) -> dict[str, Any]:
+        """Return a part's own arguments, such as `opt_args` for "opt"."""
+        return getattr(self, f"{part}_args")
+
+    def to_table(self) -> dict[str, Any]:
+        """Return the settings as TOML can hold them. Those that are off or empty are left out."""
+        table = {name: value for name, value in vars(self).items() if value is not None}
+        for part in PARTS:
+            words = words_of(table.pop(f"{part}_args"))
+            if words:
+                table[f"{part}_args"] = pairs(words) if _fits_toml(pairs(words)) else words
+        return table
 
     def to_toml(self) -> str:
-        """What `--config` reads back. A setting that is switched off is left out."""
-        values = {name: value for name, value in vars(self).items() if value is not None}
-        for name in (f"{part}_args" for part in PARTS):
-            if words := words_of(values.pop(name)):
-                values[name] = pairs(words) if _fits_toml(pairs(words)) else words
-        return tomli_w.dumps(values)
+        """Return the text that `--config` reads back."""
+        return tomli_w.dumps(self.to_table())
 
 
 def _fits_toml(table: dict[str, Any]) -> bool:
-    """TOML has no None and no tuples."""
+    """Say whether a table would come back from TOML as it is. TOML has no None and no tuples."""
     as_json = json.dumps(table, default=str, skipkeys=True)
     return "null" not in as_json and bool(json.loads(as_json) == table)
 

@@ -1,5 +1,6 @@
-"""Settings as dataclass fields, read by the same rules from flags, TOML files and keywords."""
+"""A setting is a dataclass field. Flags, TOML files and keywords are read by the same rules."""
 
+import copy
 import difflib
 import math
 import numbers
@@ -12,11 +13,15 @@ from typing import Any, Self
 
 from rlopt.errors import UserError
 
-Reader = Callable[[Any], Any]  # returns a clean value, or raises ValueError("what is needed")
+# A reader returns the clean form of a value, or raises ValueError("what the value should be").
+Reader = Callable[[Any], Any]
+
+YES = ("true", "yes", "on", "1")
+NO = ("false", "no", "off", "0")
 
 
 def setting(default: Any, read: Reader, help: str, **argparse: Any) -> Any:
-    """A field of a `Settings` class. Further keywords go to argparse's `add_argument`."""
+    """Declare a field of a `Settings` class. Further keywords go to argparse's `add_argument`."""
     metadata = {"default": default, "read": read, "help": help, "argparse": argparse}
     return field(default_factory=lambda: default, metadata=metadata)
 
@@ -26,35 +31,45 @@ def flag(name: str) -> str:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return a sentence that offers the known word closest to a misspelt one, if any is close."""
     close = difflib.get_close_matches(word.lower(), list(known), n=1)
     return f" Did you mean {close[0]}?" if close else ""
 
 
 @dataclass
 class Settings:
-    """Checks and cleans its fields when it is made."""
+    """A subclass checks and cleans its fields when it is made. None stands for the default."""
 
     def __post_init__(self) -> None:
-        for item in fields(self):
-            value = getattr(self, item.name)
+        for declared in fields(self):
+            value = getattr(self, declared.name)
             if value is None:
-                value = item.metadata["default"]
+                value = declared.metadata["default"]
+            if value is None:
+                continue
             try:
-                setattr(self, item.name, None if value is None else item.metadata["read"](value))
+                setattr(self, declared.name, declared.metadata["read"](value))
             except ValueError as needed:
-                raise UserError(f"{flag(item.name)} must be {needed}, not {value!r}") from None
+                raise UserError(f"{flag(declared.name)} must be {needed}, not {value!r}") from None
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
+        """Make the settings from a mapping, and refuse any key that is not one of them."""
         known = cls.__dataclass_fields__
         for name in values:
             if name not in known:
                 raise UserError(f"there is no setting {name!r}.{suggestion(name, known)}")
         return cls(**values)
 
+    def with_(self, **changes: Any) -> Self:
+        """Return a copy with other values, which must be clean already: they are not checked."""
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
+
 
 def read_toml(path: str | Path) -> dict[str, Any]:
-    """A settings file. Its keys may be written with dashes and in any case."""
+    """Read a settings file. Its keys may be written with dashes, and in any case."""
     try:
         table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -71,16 +86,20 @@ def read_toml(path: str | Path) -> dict[str, Any]:
 
 
 def as_number(value: Any) -> Any:
-    """NaN for anything that is not a number, so that every range check fails."""
+    """Return the number that a value is or spells. Anything else is NaN, which fails any range."""
     if isinstance(value, str):
         try:
             return int(value) if value.strip().isdecimal() else float(value)
         except ValueError:
             return math.nan
-    return value if isinstance(value, numbers.Real) and not isinstance(value, bool) else math.nan
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return value
+    return math.nan
 
 
 def whole(low: int, high: int) -> Reader:
+    """Return a reader of whole numbers from `low` to `high`."""
+
     def read(value: Any) -> int:
         number = as_number(value)
         if not (low <= number <= high and number == int(number)):
@@ -91,9 +110,12 @@ def whole(low: int, high: int) -> Reader:
 
 
 def real(needed: str = "a finite number", test: Callable[[float], bool] = math.isfinite) -> Reader:
+    """Return a reader of the numbers that pass the test. `needed` says which those are."""
+
     def read(value: Any) -> float:
         number = as_number(value)
-        if not (abs(number) < 1e308 and test(number)):
+        fits_a_float = abs(number) < 1e308
+        if not (fits_a_float and test(number)):
             raise ValueError(needed)
         return float(number)
 
@@ -102,9 +124,12 @@ def real(needed: str = "a finite number", test: Callable[[float], bool] = math.i
 
 positive = real("a number above 0", lambda x: x > 0)
 non_negative = real("a number of 0 or more", lambda x: x >= 0)
+fraction = real("a number from 0 to 1", lambda x: 0 <= x <= 1)
 
 
 def choice(*names: str) -> Reader:
+    """Return a reader of one of these names, in any case and with `_` for `-`."""
+
     def read(value: Any) -> str:
         name = str(value).strip().lower().replace("_", "-")
         if name not in names:
@@ -121,23 +146,26 @@ def text(value: Any) -> str:
 
 
 def location(value: Any) -> str:
-    """A path. Windows' shell, TOML and Python leave a `~` for the program to expand."""
+    """Read a path. Windows' shell, TOML and Python leave a `~` for the program to expand."""
     return os.path.expanduser(text(value))  # noqa: PTH111  (Path's raises where there is no home)
 
 
 def switch(value: Any) -> bool:
     word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+    if word not in YES + NO:
         raise ValueError("true or false")
-    return word in ("true", "yes", "on", "1")
+    return word in YES
 
 
 def several(read: Reader) -> Reader:
-    """A list of one or more values, given as a list, alone, or as text with commas or spaces."""
+    """Return a reader of one or more values: a list, one alone, or text with commas or spaces."""
 
     def read_all(value: Any) -> list[Any]:
         items = value if isinstance(value, list | tuple) and value else [value]
-        words = [str(item).replace(",", " ").split() or [""] for item in items]
-        return [read(word) for some in words for word in some]
+        values = []
+        for item in items:
+            words = str(item).replace(",", " ").split()
+            values += [read(word) for word in words or [""]]  # `read` refuses the empty word.
+        return values
 
     return read_all

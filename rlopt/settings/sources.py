@@ -2,80 +2,102 @@
 
 import functools
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from rlopt.errors import UserError
-from rlopt.settings import trust
-from rlopt.settings.config import NAMES, PARTS, Config, Files
-from rlopt.settings.fields import read_toml
+from rlopt.settings import config_file, trust
+from rlopt.settings.config import PARTS, Config, Files
 from rlopt.settings.parts import same_part
-from rlopt.settings.setup import Setup
 
-# What was chosen for one part is not to be kept for another that takes its place.
+# What was set for one part is not to be kept for another that takes its place.
 BELONGS_TO = {"opt": ["lr"], "agent": ["lr"], "env": ["max_episode_steps"]}
 
+# None of rlopt's choices depends on these, so a config file's choices outlast a change to them.
+HARMLESS = {"seed", "episodes", "steps", "config", "out", "resume"}
 
-def gather(given: dict[str, Any]) -> tuple[dict[str, Any], Files]:
-    """A run's settings, and apart from them the names of its files."""
-    given = {name: value for name, value in given.items() if value is not None}
+
+def gather(given: Mapping[str, Any], has_theta: bool = False) -> tuple[dict[str, Any], Files]:
+    """Return a run's settings, and apart from them the names of its files.
+
+    `has_theta` says whether the run has a starting point, which a config file may call for.
+    """
+    given = _without_none(given)
     settings = dict(given)
-    if file := Files(config=given.get("config")).config:
-        stored = read_toml(file)
-        if Path(file).with_name("checkpoint.npz").exists():  # a run folder's, maybe not the user's
-            named = [name for name in PARTS if name in stored.keys() - given]
-            trust.require(Path(file).parent, {name: str(stored[name]) for name in named})
-        settings = overlaid(stored, given)
+    file = Files(config=given.get("config")).config
+    if file:
+        settings = _over_a_file(Path(file), given, has_theta)
     files = Files(**{name: settings.pop(name, None) for name in Files.__dataclass_fields__})
     if files.resume and "out" in given and Path(str(files.out)) != Path(files.resume):
         raise UserError("--resume goes on in its own folder: leave out --out")
     if files.preset:
-        env = settings.get("env", Config().env)
-        if not isinstance(env, str) or env not in presets():
-            raise UserError(f"--preset: there is none for {env}, only for {', '.join(presets())}")
-        settings = overlaid(presets()[env] | {"reaches": None}, settings)
+        settings = overlaid(_preset_for(settings.get("env", Config().env)), settings)
     return settings, files
 
 
 @functools.cache
 def presets() -> dict[str, dict[str, Any]]:
+    """Return the tuned settings for each task, with the return that they reach."""
     return tomllib.loads(Path(__file__).with_name("presets.toml").read_text(encoding="utf-8"))
 
 
-def overlaid(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
-    """`above` wins. A part's arguments are merged key by key, unless the part itself is another."""
-    below, above = dict(below), dict(above)
-    for name in PARTS:
-        new = above.get(name, above.get("opts") if name == "opt" else None)
-        arguments = f"{name}_args"
-        if new is not None and name in below and not _same(new, below[name]):
-            for stale in arguments, *BELONGS_TO.get(name, ()):
+def overlaid(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge two sets of settings, of which `above` wins.
+
+    A part's arguments are merged key by key, unless `above` names another part.
+    """
+    below = dict(below)
+    above = dict(above)
+    for part in PARTS:
+        arguments = f"{part}_args"
+        if _replaces(part, below, above):
+            for stale in [arguments, *BELONGS_TO.get(part, [])]:
                 below.pop(stale, None)
-            _forget_resolved(below)
         if arguments in above and below.get(arguments):
             above[arguments] = _read(arguments, below) | _read(arguments, above)
-    if above.keys() & {"batch", "env_args", "action_mask", "log_info"}:
-        _forget_resolved(below)
-    if above.keys() & {"episodes", "steps"}:
-        below |= {"episodes": None, "steps": None}
-    return {name: value for name, value in (below | above).items() if value is not None}
+    if "episodes" in above or "steps" in above:  # A run has only one budget.
+        below.pop("episodes", None)
+        below.pop("steps", None)
+    return _without_none(below | above)
 
 
-def _same(new: Any, old: Any) -> bool:
-    return isinstance(new, str) and same_part(new, str(old))
+def _over_a_file(file: Path, given: dict[str, Any], has_theta: bool) -> dict[str, Any]:
+    stored, chosen, began_from_theta = config_file.read(file)
+    if began_from_theta and not has_theta and "resume" not in given:
+        raise UserError(
+            f"{file} is from a run that began from theta=, which it does not hold. Pass that theta "
+            "again, from Python, or delete the line `theta` to start from an untrained policy."
+        )
+    if file.with_name("checkpoint.npz").exists():  # This is a run's folder, maybe someone else's.
+        named = [part for part in PARTS if part in stored and part not in given]
+        trust.require(file.parent, {part: str(stored[part]) for part in named})
+    if given.keys() - HARMLESS:  # What rlopt chose for that run may not suit this one.
+        stored = {name: value for name, value in stored.items() if name not in chosen}
+    elif chosen:
+        stored["chosen"] = chosen
+    return overlaid(stored, given)
 
 
-def _forget_resolved(settings: dict[str, Any]) -> None:
-    """A run's config.toml also lists what rlopt chose for that run. That is to be chosen anew."""
-    listed = all(settings.get(name) for name in ("engine", "patience", "baseline", "batch"))
-    if not listed or settings.get("agent", "reinforce") not in NAMES["agent"]:
-        return
-    usual = {name: settings.get(name) for name in ("batch", "agent")}
-    chosen = vars(Setup.of(usual, ["agent", "baseline"]).config) | {"engine": "compiled"}
-    for names in ["engine"], ["patience"], ["baseline", "baseline_args"]:
-        if all(settings.get(name, chosen[name]) == chosen[name] for name in names):
-            settings |= dict.fromkeys(names)
+def _preset_for(env: Any) -> dict[str, Any]:
+    if not isinstance(env, str) or env not in presets():
+        raise UserError(f"--preset: there is none for {env}, only for {', '.join(presets())}")
+    return {name: value for name, value in presets()[env].items() if name != "reaches"}
 
 
-def _read(name: str, settings: dict[str, Any]) -> dict[str, Any]:
+def _replaces(part: str, below: Mapping[str, Any], above: Mapping[str, Any]) -> bool:
+    """Say whether `above` names another part than `below` does."""
+    new = above.get(part)
+    if part == "opt" and new is None:
+        new = above.get("opts")  # A comparison's contenders take the optimizer's place.
+    if new is None or part not in below:
+        return False
+    return not (isinstance(new, str) and same_part(new, str(below[part])))
+
+
+def _read(name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     return getattr(Config.of({name: settings[name]}), name)
+
+
+def _without_none(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}

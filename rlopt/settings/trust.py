@@ -13,15 +13,16 @@ from rlopt.errors import UserError
 
 
 def grant(folder: Path, names: Iterable[str]) -> None:
+    """Record that the user has named this code for this folder."""
     for name in names:
         if ":" in name:
-            with contextlib.suppress(OSError, RuntimeError):  # with no record, the user is asked
+            with contextlib.suppress(OSError, RuntimeError):  # With no record, the user is asked.
                 _record(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 _record(folder, name).touch()
 
 
 def require(folder: Path, names: Mapping[str, str]) -> None:
-    """`names` are the saved parts that are about to be loaded, by their settings."""
+    """Refuse any code that was not granted. `names` are the saved parts, by their settings."""
     for setting, name in names.items():
         if ":" in name and not _granted(folder, name):
             raise UserError(
@@ -37,6 +38,7 @@ def _granted(folder: Path, name: str) -> bool:
 
 
 def _record(folder: Path, name: str) -> Path:
+    """Return the empty file whose existence records the grant."""
     # What a module's name or a relative path means depends on the working folder.
     base = "" if Path(name).is_absolute() else Path.cwd()
     digest = hashlib.sha256(repr((str(folder.resolve()), name, str(base))).encode()).hexdigest()

@@ -12,18 +12,17 @@ from rlopt.errors import UserError, describe, is_users
 
 
 def load(path: Path) -> ModuleType:
-    """Straight from the source, so that an edit always shows. `path` is resolved."""
-    if file_of(sys.modules["__main__"]) == path:  # the running script must not start again
+    """Run a file straight from its source, so that an edit always shows. `path` is resolved."""
+    if file_of(sys.modules["__main__"]) == path:  # The running script must not start again.
         return sys.modules["__main__"]
     module = ModuleType("rlopt_user_" + hashlib.sha256(bytes(path)).hexdigest()[:12])
     module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # dataclasses look their module up
-    sys.path.insert(0, folder := str(path.parent))
+    sys.modules[module.__name__] = module  # Dataclasses look their module up.
+    folder = str(path.parent)
+    sys.path.insert(0, folder)
     try:
         code = _compiled(path.read_bytes(), path)
-        for name, file in neighbours(path).items():
-            if file_of(sys.modules.get(name)) not in (None, file):
-                del sys.modules[name]  # another folder's module of the same name
+        _forget_namesakes(path)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Overriding environment")  # as a second load does
             exec(code, vars(module))
@@ -33,29 +32,37 @@ def load(path: Path) -> ModuleType:
     finally:
         sys.path.remove(folder)
     if folder not in sys.path:
-        sys.path.append(folder)  # for imports inside its functions
+        sys.path.append(folder)  # This is for imports inside its functions.
     return module
 
 
 def file_of(module: object) -> Path | None:
-    """A module's source file, if that is one of the user's own."""
+    """Return a module's source file, if that is one of the user's own."""
     name = vars(module).get("__file__") if type(module) is ModuleType else None
-    own = name and name.endswith(".py") and is_users(name) and Path(name).is_file()
-    return Path(str(name)).resolve() if own else None
+    if name and name.endswith(".py") and is_users(name) and Path(name).is_file():
+        return Path(name).resolve()
+    return None
 
 
 def neighbours(path: Path) -> dict[str, Path]:
-    """The user's modules in the file's folder that it imports, directly or through each other."""
+    """Return the modules in a file's folder that it imports, directly or through each other."""
     found: dict[str, Path] = {}
-    files = [path]
-    for file in files:
+    waiting = [path]
+    for file in waiting:
         for name in _imports(file.read_bytes(), file):
             stem = path.parent.joinpath(*name.split("."))
-            for one in stem.with_suffix(".py"), stem / "__init__.py":
-                if name not in found and one.is_file() and is_users(str(one)):
-                    found[name] = one
-                    files.append(one)
+            for candidate in stem.with_suffix(".py"), stem / "__init__.py":
+                if name not in found and candidate.is_file() and is_users(str(candidate)):
+                    found[name] = candidate
+                    waiting.append(candidate)
     return found
+
+
+def _forget_namesakes(path: Path) -> None:
+    """Unload any module from another folder that has the name of one of this file's neighbours."""
+    for name, file in neighbours(path).items():
+        if file_of(sys.modules.get(name)) not in (None, file):
+            del sys.modules[name]
 
 
 @functools.lru_cache(32)
@@ -65,10 +72,12 @@ def _compiled(source: bytes, path: Path) -> CodeType:
 
 @functools.lru_cache(256)
 def _imports(source: bytes, path: Path) -> list[str]:
-    """Every name that may be a module which this source imports."""
+    """Return every name that may be a module which this source imports."""
     names = set()
     for node in ast.walk(ast.parse(source, path)):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            base = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-            names |= {*base, *(".".join([*base, alias.name]) for alias in node.names)}
+        if isinstance(node, ast.ImportFrom) and node.module:
+            names.add(node.module)
+            names.update(f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            names.update(alias.name for alias in node.names)
     return sorted(names)

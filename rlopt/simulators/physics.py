@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 EDITED = "the policy or the features in agents/ differ from the compiled copy"
+UNLIKE_ITS_FORM = "the policy or the features differ from the compiled form that they declare"
+NO_KERNEL = "the compiled collector could not be built with the installed Numba"
 OTHER_PHYSICS = "the environment's physics differs from the compiled copy"
 
 

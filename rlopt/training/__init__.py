@@ -1,1 +1,1 @@
-"""One run: its settings, its loop, and what drives the loop."""
+"""This folder trains one run, in memory. loop.py is the file to read first."""

@@ -1,22 +1,19 @@
-"""Put together the parts that a setup describes."""
+"""Make the parts that a setup describes, and fit them to each other and to the environment."""
 
-import math
-from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
-from agents.distributions import Gaussian, Sigmoid, Softmax
-from agents.episodes import Batch, Episodes
+from agents.distributions import Sigmoid
 from agents.features import StateFeatures
-from agents.interfaces import GradientAt
-from agents.networks import Linear, WithLogStd
+from agents.interfaces import Baseline, Distribution, Features, Learner, Network
+from agents.networks import WithLogStd
 from agents.policies import LinearSoftmax, Policy
 from agents.regularizers import Regularizer
 from rlopt.errors import UserError
 from rlopt.rollout.actor import Actor
-from rlopt.rollout.environment import ENDLESS, Environment
-from rlopt.settings.config import MAX_NUMBERS
+from rlopt.rollout.environment import Environment
+from rlopt.settings.config import Config
 from rlopt.settings.setup import Setup
 from rlopt.training.guards import (
     GuardedBaseline,
@@ -25,106 +22,115 @@ from rlopt.training.guards import (
     GuardedNetwork,
     unguarded,
 )
-
-
-class Learner(Protocol):
-    """Turns episodes into gradients. The optimizer, not the learner, decides on each step."""
-
-    def prepare(self, episodes: Episodes) -> Batch: ...
-
-    def gradients(self, batch: Batch) -> Iterable[GradientAt]:
-        """One function for each step that the optimizer is to take on this batch."""
-
-    def fit(self, batch: Batch) -> None: ...
+from rlopt.training.limits import check_size
 
 
 def make_actor(setup: Setup, environment: Environment | None = None) -> Actor:
-    """The environment, the features and the policy: what it takes to play."""
+    """Make what it takes to play: the features, the policy and, unless given, the environment."""
     config = setup.config
-    environment = environment or Environment(
-        config.env, setup.sources["env"], config.env_args, config.max_episode_steps, config.seed
-    )
-    if setup.is_own("features"):
-        features: Any = GuardedFeatures("features", setup.make("features", **_sizes(environment)))
-    elif environment.n_states:  # a one-hot needs no scaling, and is a tiling already
-        features = StateFeatures(environment.n_states)
-    else:
-        features = setup.make("features", **_sizes(environment))
+    if environment is None:
+        environment = Environment(
+            config.env, setup.sources["env"], config.env_args, config.max_episode_steps, config.seed
+        )
+    features = _features(setup, environment)
     n_features = _count(features, environment)
-    _check_size(setup, environment, n_features)
-    policy = _policy(setup, environment, n_features)
-    return Actor(environment, policy, features, n_features, config.action_mask)
+    check_size(config, environment, n_features)
+    distribution = _distribution(config, environment)
+    network = _network(setup, n_features, distribution)
+    policy = _policy(config, network, distribution)
+    return Actor(
+        environment,
+        policy,
+        features,
+        n_features,
+        written_network=unguarded(network),
+        written_features=unguarded(features),
+        masked=config.action_mask,
+    )
 
 
-def make_learner(setup: Setup, actor: Actor) -> tuple[Learner, Any]:
-    """The learner, and its baseline."""
-    config, sizes = setup.config, _sizes(actor.environment)
-    if config.baseline == "leave-one-out" and config.batch == 1:
+def make_baseline(setup: Setup, actor: Actor) -> Baseline:
+    if setup.config.baseline == "leave-one-out" and setup.config.batch == 1:
         raise UserError("--baseline leave-one-out needs a --batch of 2 or more: use running")
-    baseline = setup.make("baseline", n_features=actor.n_features, **sizes)
-    if setup.is_own("baseline"):
-        baseline = GuardedBaseline("baseline", baseline)
-    parts = {"policy": actor.policy, "features": actor.features, "baseline": baseline}
-    regularizer = Regularizer(config.l2, config.l1, config.entropy)
-    learner = setup.make("agent", **parts, regularizer=regularizer, environment=actor.environment)
-    if isinstance(setup.sources["agent"], type(learner)):
+    baseline = setup.make("baseline", n_features=actor.n_features, **_sizes(actor.environment))
+    return GuardedBaseline("baseline", baseline) if setup.is_own("baseline") else baseline
+
+
+def make_learner(setup: Setup, actor: Actor, baseline: Baseline) -> Learner:
+    config = setup.config
+    learner = setup.make(
+        "agent",
+        policy=actor.policy,
+        features=actor.features,
+        baseline=baseline,
+        regularizer=Regularizer(config.l2, config.l1, config.entropy),
+        environment=actor.environment,
+    )
+    was_made_already = type(setup.sources["agent"]) is type(learner)
+    if was_made_already:
         raise UserError("--agent must be a class or a factory, which gets this run's policy")
-    return GuardedLearner("agent", learner) if setup.is_own("agent") else learner, baseline
+    return GuardedLearner("agent", learner) if setup.is_own("agent") else learner
 
 
-def parts_of(actor: Actor, learner: Any, baseline: Any, optimizer: Any) -> dict[str, Any]:
-    """The objects whose attributes may change during a run."""
-    network = actor.policy.network
-    policy = network.means if isinstance(network, WithLogStd) else network
-    parts = {"features": actor.features, "policy": policy, "baseline": baseline, "agent": learner}
-    return {name: unguarded(part) for name, part in parts.items()} | {"optimizer": optimizer}
+def parts_of(actor: Actor, baseline: Baseline, learner: Learner, optimizer: Any) -> dict[str, Any]:
+    """Return the parts whose attributes may change during a run, as they were written."""
+    return {
+        "features": actor.written_features,
+        "policy": actor.written_network,
+        "baseline": unguarded(baseline),
+        "agent": unguarded(learner),
+        "optimizer": optimizer,
+    }
 
 
 def _sizes(environment: Environment) -> dict[str, Any]:
-    continuous, n_states = environment.continuous, environment.n_states
-    return {"continuous": continuous, "n_observations": len(continuous), "n_states": n_states}
+    """Return what a feature map or a baseline may ask to know about the observations."""
+    return {
+        "continuous": environment.continuous,
+        "n_observations": len(environment.continuous),
+        "n_states": environment.n_states,
+    }
 
 
-def _count(features: Any, environment: Environment) -> int:
-    """F, as the feature map itself shows it. N is not D here, so a transposed answer shows too."""
+def _features(setup: Setup, environment: Environment) -> Features:
+    if setup.is_own("features"):
+        return GuardedFeatures("features", setup.make("features", **_sizes(environment)))
+    if environment.n_states:  # A one-hot needs no scaling, and is a tiling already.
+        return StateFeatures(environment.n_states)
+    return setup.make("features", **_sizes(environment))
+
+
+def _count(features: Features, environment: Environment) -> int:
+    """Return F, by calling the feature map on a few observations."""
     size = len(environment.continuous)
-    return features(np.zeros((size, 7 if size < 4 else 2))).shape[0]
+    n_columns = 7 if size < 4 else 2  # This is never D or D + 1, so a transposed answer shows.
+    return features(np.zeros((size, n_columns))).shape[0]
 
 
-def _policy(setup: Setup, environment: Environment, n_features: int) -> Policy:
-    config, distribution = setup.config, environment.distribution
-    if config.policy == "sigmoid" and isinstance(distribution, Softmax | Gaussian):
-        if getattr(distribution, "n_actions", 0) != 2:
+def _distribution(config: Config, environment: Environment) -> Distribution:
+    """Return the distribution that suits the environment's actions, or a sigmoid if asked."""
+    distribution = environment.distribution
+    makes_several_choices = distribution.choices and distribution.action_shape
+    if config.policy == "sigmoid" and not makes_several_choices:
+        if distribution.choices != (2,):
             actions = environment.action_space
             raise UserError(f"--policy sigmoid needs two actions, and {config.env} has {actions}")
-        distribution = Sigmoid()
-    if config.action_mask and isinstance(distribution, Gaussian):
+        return Sigmoid()
+    if config.action_mask and not distribution.choices:
         raise UserError(f"--action-mask needs discrete actions, and {config.env} has a Box")
-    n_outputs = distribution.size if isinstance(distribution, Gaussian) else distribution.n_outputs
+    return distribution
+
+
+def _network(setup: Setup, n_features: int, distribution: Distribution) -> Network:
+    n_outputs = distribution.n_outputs - distribution.n_log_stds
     network = setup.make("policy", n_features=n_features, n_outputs=n_outputs)
-    if setup.is_own("policy"):
-        network = GuardedNetwork("policy", network, n_outputs)
-    if isinstance(distribution, Gaussian):
-        network = WithLogStd(network, n_outputs, config.log_std)
-    is_default = type(network) is Linear and type(distribution) is Softmax
-    return (LinearSoftmax if is_default else Policy)(network, distribution)
+    return GuardedNetwork("policy", network, n_outputs) if setup.is_own("policy") else network
 
 
-def _check_size(setup: Setup, environment: Environment, n_features: int) -> None:
-    config = setup.config
-    layers = [*config.hidden * (config.policy == "mlp"), environment.distribution.n_outputs]
-    width = len(environment.continuous) + sum(layers)
-    if not (config.max_episode_steps or environment.own_limit):  # rlopt's own limit can give way
-        fits = MAX_NUMBERS // (config.batch * width)
-        environment.limit = min(environment.limit, max(ENDLESS, fits))
-    if config.batch * environment.limit * width > MAX_NUMBERS:
-        raise UserError(
-            f"a batch could hold {config.batch:,} episodes x {environment.limit:,} steps x "
-            f"{width:,} numbers, and the limit is {MAX_NUMBERS:,}: "
-            "lower --batch or --max-episode-steps"
-        )
-    if (size := sum(map(math.prod, zip([n_features, *layers], layers)))) > MAX_NUMBERS // 10:
-        raise UserError(
-            f"--env and --hidden ask for about {size:,} parameters, "
-            f"and the limit is {MAX_NUMBERS // 10:,}"
-        )
+def _policy(config: Config, network: Network, distribution: Distribution) -> Policy:
+    if distribution.n_log_stds:
+        return Policy(WithLogStd(network, distribution.n_log_stds, config.log_std), distribution)
+    makes_one_choice = distribution.action_shape == ()
+    if config.policy == "linear" and makes_one_choice:
+        return LinearSoftmax(network, distribution)
+    return Policy(network, distribution)

@@ -1,4 +1,4 @@
-"""Features take their units from a run's first episodes. A theta means nothing without them."""
+"""Features take their units from a run's first episodes, or from the theta that it starts with."""
 
 import copy
 from typing import Any
@@ -10,75 +10,80 @@ from rlopt.errors import UserError
 from rlopt.inspection.state import attributes, restore, snapshot
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.choose import Collector
+from rlopt.settings.config import NAMES
 from rlopt.settings.parts import short_name
-from rlopt.training.guards import unguarded
 from rlopt.training.stepper import HUGE
+from rlopt.training.theta import LearnedOn
 
-ROUNDS = 7  # batches in which to find the scale of a theta that brings none
-
-
-class Theta(np.ndarray[Any, Any]):
-    """A run's parameters. It and its copies remember the features that they were learned on."""
-
-    features: tuple[str, dict[str, Any]] | None  # their name, and their attributes
-
-    @classmethod
-    def of(cls, theta: Array, name: str, features: Any) -> "Theta":
-        carrier = theta.view(cls)
-        carrier.features = short_name(name), attributes(unguarded(features))
-        return carrier
-
-    def __array_finalize__(self, source: Any) -> None:
-        self.features = getattr(source, "features", None)
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array[()] if return_scalar else super().__array_wrap__(array, context)
-
-    def __reduce__(self) -> Any:
-        return np.ndarray.view, (np.array(self), Theta), vars(self)
-
-    def __setstate__(self, state: Any) -> None:
-        vars(self).update(state)
-
-    def __repr__(self) -> str:
-        return repr(np.asarray(self))
+SAMPLE = 500  # steps on which the policy is compared before and after calibration
+ROUNDS = 7  # batches in which to find the scale for a theta that brings none
 
 
 def first_batch(actor: Actor, collector: Collector, theta: Array) -> Episodes:
-    """The usual first policy ignores its features, so their new units leave its batch valid."""
+    """Play a run's first episodes, and calibrate the features on them.
+
+    The usual first policy ignores its features, so their new units leave those episodes valid. If
+    this policy has changed with its features, the episodes are played again.
+    """
     episodes = collector.collect(theta, 0)
     actor.features.calibrate(episodes)
-    some = episodes.real[:500]
-    masks = None if episodes.masks is None else episodes.masks[:, some]
-    now = actor.parameters(theta, episodes.observations[:, some], masks)
-    return (
-        episodes
-        if abs(now - episodes.parameters[:, some]).max() < 1e-6
-        else collector.collect(theta, 0)
-    )
+    columns = episodes.real[:SAMPLE]
+    masks = None if episodes.masks is None else episodes.masks[:, columns]
+    after = actor.parameters(theta, episodes.observations[:, columns], masks)
+    if abs(after - episodes.parameters[:, columns]).max() < 1e-6:
+        return episodes
+    return collector.collect(theta, 0)
 
 
-def adopt(given: Any, name: str, actor: Actor, collector: Collector, usual: Array) -> Array:
-    """A starting point in place of the `usual` one, with the features made ready for it."""
+def adopt(given: Any, features: str, actor: Actor, collector: Collector, usual: Array) -> Array:
+    """Return the user's starting point in place of the `usual` one, and ready the features for it.
+
+    `features` is the name that the run's features were given by.
+    """
+    learned_on: LearnedOn | None = getattr(given, "learned_on", None)
+    if learned_on and not _are_alike(learned_on.name, short_name(features), actor):
+        raise UserError(
+            f"this theta was learned on {learned_on.name} features, and would be another policy on "
+            f"{short_name(features)}. Use the same features, or pass np.array(theta) to take its "
+            "numbers as they are."
+        )
+    theta = _checked(given, usual.size)
+    if learned_on and learned_on.state is not None:
+        for name, value in copy.deepcopy(learned_on.state).items():
+            setattr(actor.written_features, name, value)
+    elif attributes(actor.written_features).keys() - {"n_states"}:  # They have something to learn.
+        _find_the_units(actor, collector, theta, usual)
+    return theta
+
+
+def _are_alike(first: str, second: str, actor: Actor) -> bool:
+    """Where states are numbered, every built-in name stands for the same one-hots."""
+    both_built_in = first in NAMES["features"] and second in NAMES["features"]
+    return first == second or (both_built_in and actor.environment.n_states > 0)
+
+
+def _checked(given: Any, size: int) -> Array:
     try:
         theta = np.array(given, float).ravel()
     except (ValueError, TypeError) as error:
         raise UserError(f"theta must be an array of numbers: {error}") from None
-    if theta.size != usual.size or not np.linalg.norm(theta) < HUGE:
+    if theta.size != size or not np.linalg.norm(theta) < HUGE:
         raise UserError(
-            f"theta must hold {usual.size} finite numbers for this policy, and has {theta.size}"
+            f"theta must hold {size} finite numbers for this policy, and has {theta.size}"
         )
-    features = unguarded(actor.features)
-    kind, state = getattr(given, "features", None) or ("", None)
-    if state is not None and kind == short_name(name):
-        for key, value in copy.deepcopy(state).items():
-            setattr(features, key, value)
-    elif attributes(features).keys() - {"n_states"}:
-        actor.features.calibrate(collector.collect(usual, 0))
-        tried = []
-        for _ in range(ROUNDS):  # as in training, the scale follows the states that theta leads to
-            episodes = collector.collect(theta, 0)
-            tried.append((episodes.totals.mean(), snapshot(features)))
-            actor.features.fit(episodes)
-        restore(max(tried[:0:-1], key=lambda one: one[0])[1])  # go back to where theta did best
     return theta
+
+
+def _find_the_units(actor: Actor, collector: Collector, theta: Array, usual: Array) -> None:
+    """Let the scale follow the states that theta leads to, and keep the one where it does best."""
+    actor.features.calibrate(collector.collect(usual, 0))
+    actor.features.fit(collector.collect(theta, 0))
+    best_return = -np.inf
+    best_state = snapshot(actor.written_features)
+    for _ in range(ROUNDS - 1):
+        episodes = collector.collect(theta, 0)
+        if episodes.totals.mean() >= best_return:
+            best_return = episodes.totals.mean()
+            best_state = snapshot(actor.written_features)
+        actor.features.fit(episodes)
+    restore(best_state)

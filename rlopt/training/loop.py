@@ -1,116 +1,137 @@
-"""The training loop. It reads and writes nothing: files and progress bars listen to its figures."""
+"""This is the training loop. Start reading at `Training.update`.
+
+It reads and writes no files. Whatever saves a run or shows its progress does so between updates.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from agents import shortcuts
 from agents.episodes import Array, Episodes
-from rlopt.errors import Diverged, UserError, blame
-from rlopt.inspection.code import Survey
-from rlopt.inspection.state import GLOBAL_GENERATORS
-from rlopt.rollout.choose import choose
-from rlopt.rollout.streams import generators_in, reseed, stream
-from rlopt.settings.config import NAMES
+from rlopt.errors import Diverged, UserError, reraise
+from rlopt.rollout.choose import choose_collector
+from rlopt.rollout.streams import stream
 from rlopt.settings.schedules import SCHEDULES
 from rlopt.settings.setup import Setup
-from rlopt.training import calibration
-from rlopt.training.assemble import make_actor, make_learner, parts_of
-from rlopt.training.diagnostics import Figures, diagnose
+from rlopt.training import assemble, calibration, seeding
+from rlopt.training.figures import Figures, figures_of
 from rlopt.training.history import History
 from rlopt.training.stepper import Stepper
 from rlopt.training.stopping import Stopping
 
 
 class Training:
-    """Everything that one run consists of."""
+    """This holds all the parts of one run, and trains it one update at a time."""
 
-    def __init__(self, setup: Setup, theta: Any = None) -> None:
+    def __init__(self, setup: Setup, theta: ArrayLike | None = None) -> None:
+        """`setup` has the settings and the code that they name. `theta` is a starting point."""
         config = setup.config
-        self.actor = actor = make_actor(setup)
-        self.agent, self.baseline = make_learner(setup, actor)
-        self.optimizer = Stepper(setup.optimizer(), actor.policy.network.shapes, config.clip)
-        self.collector, self.why_gymnasium = choose(
-            actor, config.engine, config.batch, config.seed, config.log_info or ()
-        )
-        limit = actor.environment.limit
-        self.setup = setup.with_(max_episode_steps=limit, engine=self.collector.engine)
-        self.config = self.setup.config
-        self.history = History(config, None if actor.environment.own_limit else limit)
-        self.stopping = Stopping()
-        own = [setup.sources[name] for name in NAMES if setup.is_own(name)]
-        self.shared = Survey(own) if own else None  # state on the user's classes and modules
-        self._seed_generators()
+        shortcuts.forget()
 
-        self.theta = actor.policy.network.start(stream(config.seed, "start"))
-        self.calibrated = theta is not None
+        # The actor is the environment, the features and the policy: all that it takes to play.
+        self.actor = assemble.make_actor(setup)
+        self.baseline = assemble.make_baseline(setup, self.actor)
+        self.agent = assemble.make_learner(setup, self.actor, self.baseline)
+        self.optimizer = setup.optimizer()
+
+        # The stepper calls the optimizer, applies the schedule and --clip, and checks its answers.
+        self.stepper = Stepper(self.optimizer, self.actor.policy.network.shapes, config.clip)
+
+        # The collector plays the episodes: in compiled code, or else on Gymnasium for this reason.
+        self.collector, self.why_gymnasium = choose_collector(
+            self.actor, config.engine, config.batch, config.seed, config.log_info or ()
+        )
+
+        # Two settings that the user may leave open are known only now.
+        environment = self.actor.environment
+        self.setup = setup.with_(max_episode_steps=environment.limit, engine=self.collector.engine)
+        self.config = self.setup.config
+
+        # Episodes are counted as cut off only if the task has no time limit of its own.
+        cut_at = None if environment.own_limit else environment.limit
+        self.history = History(self.config, cut_at)
+        self.stopping = Stopping()
+        self.stopped_by = ""  # the name of the stopping rule, once one has fired
+        self.divergence = ""  # what went wrong, once a number has overflowed or become NaN
+        self.latest_totals: Array = np.empty(0)  # each episode's return in the latest batch
+
+        self.users_code = seeding.users_code(setup)  # This is None if all parts are built in.
+        seeding.seed_the_parts(config.seed, self.parts(), self.users_code)
+
+        # `stream` gives a random generator of its own for each use of the seed.
+        self.theta = self.actor.policy.network.start(stream(config.seed, "start"))
+        self.calibrated = False  # whether the features have taken their units from any episodes
+        self.began_from_theta = theta is not None
         if theta is not None:
             self.theta = calibration.adopt(
-                theta, config.features, actor, self.collector, self.theta
+                theta, config.features, self.actor, self.collector, usual=self.theta
             )
-        self.last_totals: Array = np.empty(0)  # the latest returns, even if their update failed
-        self.stopped_by = ""  # the stopping rule that fired
-        self.divergence = ""  # what went wrong
+            self.calibrated = True
+
+    def update(self, watched: bool = False) -> Figures | None:
+        """Play a batch and learn from it. Its figures are worked out only if it is `watched`."""
+        schedule = SCHEDULES[self.config.schedule]
+        rate_factor = schedule(self.history.updates, self.history.used)
+
+        theta = self.theta
+        with self.stepper.update(rate_factor, watched):  # A failure here leaves the run unchanged.
+            played_at = self.stepper.lookahead(theta)  # This is theta itself, except for Nesterov.
+            batch = self.agent.prepare(self._play(played_at))
+            self.latest_totals = batch.totals.copy()
+            for gradient_at in self.agent.gradients(batch):  # one for REINFORCE, many for PPO
+                gradient = gradient_at(self.stepper.lookahead(theta))
+                theta = self.stepper.step(theta, gradient)
+
+        batch.new_theta = theta
+        self.history.add(batch, self.stepper.norms)
+        figures = figures_of(self, batch) if watched else None
+        self.agent.fit(batch)  # The features and the baseline learn only after they were used.
+
+        self.theta = theta
+        self.stopped_by = self.stopping.reason(self.config, self.history, self.stepper.norms)
+        return figures
+
+    def updates(self, is_watched: Callable[[], bool] = lambda: False) -> Iterator[Figures | None]:
+        """Train until the budget is used up, a stopping rule fires, or the run diverges.
+
+        This yields after each update. `is_watched` says whether the next one's figures are wanted.
+        """
+        while self.history.used < 1 and not self.stopped_by:
+            played = self.history.counts.episodes
+            if self.users_code:
+                seeding.seed_an_update(self.config.seed, played)
+            try:
+                figures = self.update(is_watched())
+            except Diverged as error:
+                last = played + self.config.batch
+                self.divergence = f"in episodes {played + 1} to {last}, {error}"
+                return
+            except Exception as error:
+                reraise("training", error)  # This raises it again, as a message of one line.
+            yield figures
+
+    def parts(self) -> dict[str, Any]:
+        """Return the objects whose attributes change during a run, which a checkpoint saves."""
+        parts = assemble.parts_of(self.actor, self.baseline, self.agent, self.optimizer)
+        parts["stopping"] = self.stopping
+        return parts
 
     @classmethod
-    def started(cls, setup: Setup, theta: Any = None) -> Self:
-        """With any failure as one line."""
+    def started(cls, setup: Setup, theta: ArrayLike | None = None) -> Self:
+        """Make a `Training`, and turn any failure into a message of one line."""
         try:
             return cls(setup, theta)
         except Diverged as error:
             raise UserError(f"theta cannot be played: {error}") from error
         except Exception as error:
-            blame("setting up the run", error)
-
-    def update(self, watched: bool = False) -> Figures | None:
-        """Play a batch and learn from it. Its figures are worked out only if it is `watched`."""
-        agent, theta, history = self.agent, self.theta, self.history
-        number = history.counts.episodes // self.config.batch
-        factor = SCHEDULES[self.config.schedule](number, history.used)
-
-        with self.optimizer.update(factor, watched) as optimizer:
-            played_at = optimizer.lookahead(theta)  # theta itself, except for Nesterov
-            batch = agent.prepare(self._play(played_at))
-            for gradient_at in agent.gradients(batch):  # one for REINFORCE, many for PPO
-                theta = optimizer.step(theta, gradient_at(optimizer.lookahead(theta)))
-        history.add(batch, optimizer.norms)
-        figures = diagnose(self, batch, played_at, theta) if watched else None
-        agent.fit(batch)  # the scale, the baseline and the critic learn afterwards
-
-        self.theta = theta
-        self.stopped_by = self.stopping.reason(self.config, history, optimizer.norms)
-        return figures
-
-    def updates(self, watched: Callable[[], bool] = bool) -> Iterator[Figures | None]:
-        """Train until the budget is used up, a stopping rule fires, or the run diverges."""
-        while self.history.used < 1 and not self.stopped_by:
-            played = self.history.counts.episodes
-            if self.shared:
-                reseed(GLOBAL_GENERATORS, stream(self.config.seed, "update", played))
-            try:
-                figures = self.update(watched())
-            except Diverged as error:
-                self.divergence = (
-                    f"in episodes {played + 1} to {played + self.config.batch}, {error}"
-                )
-                return
-            except Exception as error:
-                blame("training", error)
-            yield figures
-
-    def parts(self) -> dict[str, Any]:
-        learning = parts_of(self.actor, self.agent, self.baseline, self.optimizer.optimizer)
-        return learning | {"stopping": self.stopping}
+            reraise("setting up the run", error)
 
     def _play(self, theta: Array) -> Episodes:
-        if self.calibrated:
-            episodes = self.collector.collect(theta, self.history.counts.episodes)
-        else:
-            episodes = calibration.first_batch(self.actor, self.collector, theta)
-        self.calibrated, self.last_totals = True, episodes.totals
-        return episodes
-
-    def _seed_generators(self) -> None:
-        variables = [variable.get() for variable in self.shared.data()] if self.shared else []
-        if generators := generators_in([self.parts(), variables]):
-            reseed(generators, stream(self.config.seed, "optimizer"))
+        """Play the next batch. The features take their units from the first one."""
+        if not self.calibrated:
+            self.calibrated = True
+            return calibration.first_batch(self.actor, self.collector, theta)
+        return self.collector.collect(theta, self.history.counts.episodes)

@@ -1,4 +1,4 @@
-"""The conditions under which a run repeats bit for bit, and quickly."""
+"""Set the conditions under which a run repeats bit for bit, and quickly."""
 
 import contextlib
 import functools
@@ -17,8 +17,11 @@ np.empty(30_000_000, np.uint8)
 
 @contextlib.contextmanager
 def repeatable() -> Iterator[None]:
-    """One BLAS thread, so that sums add up in one order; and no warnings, since the loop checks.
-    Enter it once the user's code is loaded: only libraries that are loaded can be limited."""
+    """Hold BLAS to one thread, so that sums add up in one order, and silence NumPy's warnings.
+
+    The loop checks for overflow itself. Enter this once the user's code is loaded, because only
+    libraries that are loaded can be limited.
+    """
     with (
         _blas(len(sys.modules)).limit(limits=1),
         np.errstate(all="ignore"),
@@ -29,4 +32,5 @@ def repeatable() -> Iterator[None]:
 
 @functools.lru_cache(1)
 def _blas(modules_loaded: int) -> ThreadpoolController:
+    """Find the BLAS libraries. That is slow, so it is done again only after an import."""
     return ThreadpoolController().select(user_api="blas")

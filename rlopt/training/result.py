@@ -1,48 +1,52 @@
-"""What a run came to: its numbers, its policy, and a few lines of text."""
+"""A `Run` is what training came to: its numbers and its policy."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from agents.episodes import Array
-from rlopt.command_line import shell_command
-from rlopt.inspection.state import global_generators_kept
+from agents.interfaces import Features
+from agents.policies import Policy
+from rlopt.inspection.state import attributes, global_generators_kept
+from rlopt.optimizers import Optimizer
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.streams import stream
 from rlopt.settings.config import Config
 from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup
-from rlopt.settings.sources import presets
 from rlopt.training import evaluation
 from rlopt.training.assemble import make_actor
-from rlopt.training.calibration import Theta
 from rlopt.training.loop import Training
-from rlopt.training.stopping import REASONS, WINDOW
+from rlopt.training.stopping import WINDOW
+from rlopt.training.summary import summary_text
+from rlopt.training.theta import Theta
 
 
 class Trained(Protocol):
-    """Where a run's trained parts come from: memory, or a folder."""
+    """This is where a run's trained parts come from: from memory, or from a folder."""
 
     def actor(self) -> Actor:
-        """The trained policy and features, in a new environment."""
+        """Return the trained policy and features, in a new environment."""
 
-    def optimizer(self) -> Any: ...
+    def optimizer(self) -> Optimizer:
+        """Return the optimizer, in the state in which it ended."""
 
 
-class InMemory(NamedTuple):
+@dataclass
+class InMemory:
     setup: Setup
-    policy: Any
-    features: Any
-    ended_as: Any  # the optimizer
+    policy: Policy
+    features: Features
+    last_optimizer: Optimizer
 
     def actor(self) -> Actor:
         return replace(make_actor(self.setup), policy=self.policy, features=self.features)
 
-    def optimizer(self) -> Any:
-        return self.ended_as
+    def optimizer(self) -> Optimizer:
+        return self.last_optimizer
 
 
 @dataclass(eq=False)
@@ -53,6 +57,7 @@ class Run:
     theta: Array
     returns: Array  # one for each episode
     lengths: Array
+    latest_totals: Array  # the last batch's returns, which `returns` lacks if its update diverged
     cut_off: int  # episodes that rlopt ended, on a task with no limit of its own
     threshold: float | None  # the mean return that counts as solved
     why_gymnasium: str
@@ -61,37 +66,42 @@ class Run:
 
     @classmethod
     def of(cls, training: Training, folder: Path | None = None) -> Self:
-        history, actor = training.history, training.actor
+        history = training.history
+        actor = training.actor
+        config = training.config
+        status, reason = ending_of(training.divergence, training.stopped_by, history.used)
         return cls(
-            training.config,
-            *ending_of(training.divergence, training.stopped_by, history.used),
-            Theta.of(training.theta, training.config.features, actor.features),
-            history.returns,
-            history.lengths,
-            history.counts.cut_off,
-            actor.environment.threshold,
-            training.why_gymnasium,
-            InMemory(training.setup, actor.policy, actor.features, training.optimizer.optimizer),
-            folder,
+            config=config,
+            status=status,
+            reason=reason,
+            theta=Theta.of(training.theta, config.features, attributes(actor.written_features)),
+            returns=history.returns,
+            lengths=history.lengths,
+            latest_totals=training.latest_totals,
+            cut_off=history.counts.cut_off,
+            threshold=actor.environment.threshold,
+            why_gymnasium=training.why_gymnasium,
+            trained=InMemory(training.setup, actor.policy, actor.features, training.optimizer),
+            folder=folder,
         )
 
     @cached_property
-    def optimizer(self) -> Any:
-        """The optimizer, in the state in which it ended."""
+    def optimizer(self) -> Optimizer:
+        """Return the optimizer, in the state in which it ended."""
         return self.trained.optimizer()
 
     def act(self, observation: Any, greedy: bool = False, action_mask: Any = None) -> Any:
-        """An action for one of the environment's observations: drawn, or else the likeliest."""
+        """Return an action for one observation. It is drawn, or with `greedy` the likeliest."""
         actor, rng = self._acting
         actor.greedy = greedy
         return evaluation.act(actor, np.asarray(self.theta), observation, action_mask, rng)
 
     def evaluate(self, episodes: int = 100, greedy: bool = False) -> Array:
-        """The returns of fresh episodes on Gymnasium. The same call gives the same episodes."""
-        count = Config(episodes=episodes, batch=1).episodes or 1
+        """Return the returns of fresh episodes on Gymnasium. The same call gives the same ones."""
+        checked = Config(episodes=episodes, batch=1).episodes or 1
         with global_generators_kept():
             actor = replace(self.trained.actor(), greedy=greedy)
-            return evaluation.play(actor, np.asarray(self.theta), self.config.seed, count)
+            return evaluation.play(actor, np.asarray(self.theta), self.config.seed, checked)
 
     @cached_property
     def _acting(self) -> tuple[Actor, np.random.Generator]:
@@ -110,12 +120,12 @@ class Run:
 
     @property
     def final_return(self) -> float | None:
-        """The mean of the last 100 returns."""
+        """Return the mean of the last 100 returns."""
         return float(self.returns[-WINDOW:].mean()) if len(self.returns) else None
 
     @property
     def scored_returns(self) -> Array:
-        """The returns, with a stopped run's final return carried forward to the budget's end."""
+        """Return the returns, with a stopped run's final return carried on to its budget's end."""
         if self.status != "stopped" or not self.config.episodes:
             return self.returns
         unplayed = self.config.episodes - len(self.returns)
@@ -123,23 +133,50 @@ class Run:
 
     @property
     def mean_return(self) -> float | None:
-        """The mean return over training: the score that comparisons use."""
+        """Return the mean return over training."""
         return float(self.scored_returns.mean()) if len(self.returns) else None
+
+    def worst_return(self, if_none_played: float = np.nan) -> float:
+        """Return what each episode counts as that a diverged run never got to play.
+
+        That is the worst episode that it did play, including those of the batch that failed.
+        """
+        played = np.concatenate([self.returns, self.latest_totals])
+        return float(played.min()) if len(played) else if_none_played
+
+    def returns_until(self, episodes: int) -> Array:
+        """Return exactly so many returns, filled up with `worst_return` if the run diverged."""
+        missed = max(0, episodes - len(self.returns))
+        return np.concatenate([self.returns[:episodes], np.full(missed, self.worst_return())])
 
     @property
     def solved_at(self) -> int | None:
-        """The first episode at which the last 100 returns averaged the threshold or more. A run
-        that diverged is unsolved, whatever came before."""
+        """Return the first episode at which the last 100 returns averaged the threshold or more.
+
+        A run that diverged is unsolved, whatever came before.
+        """
         if self.threshold is None or self.status == "diverged":
             return None
-        solved = recent_means(self.returns, WINDOW)[WINDOW - 1 :] >= self.threshold
-        return int(solved.argmax()) + WINDOW if solved.any() else None
+        full_windows = recent_means(self.returns, WINDOW)[WINDOW - 1 :]
+        is_solved = full_windows >= self.threshold
+        return int(is_solved.argmax()) + WINDOW if is_solved.any() else None
 
     def summary(self) -> dict[str, Any]:
-        """The content of summary.json."""
-        names = ["status", "reason", "steps", "mean_return", "final_return", "engine", "threshold"]
-        names += ["solved_at", "cut_off"] if self.cut_off else ["solved_at"]
-        return {"episodes": len(self.returns)} | {name: getattr(self, name) for name in names}
+        """Return the content of summary.json."""
+        summary = {
+            "episodes": len(self.returns),
+            "status": self.status,
+            "reason": self.reason,
+            "steps": self.steps,
+            "mean_return": self.mean_return,
+            "final_return": self.final_return,
+            "engine": self.engine,
+            "threshold": self.threshold,
+            "solved_at": self.solved_at,
+        }
+        if self.cut_off:
+            summary["cut_off"] = self.cut_off
+        return summary
 
     @property
     def title(self) -> str:
@@ -149,66 +186,25 @@ class Run:
         return f"{agent}{short_name(config.opt)} at lr {config.lr:g} on {task}"
 
     def __repr__(self) -> str:
-        config, played = self.config, len(self.returns)
-        reason = f": {REASONS.get(self.reason, self.reason)}" if self.reason else ""
-        lines = [
-            f"{self.title}, {collector_name(self.engine, self.why_gymnasium)}",
-            f"{self.status.title()} after {played:,} episodes and {self.steps:,} steps{reason}.",
-        ]
-        if played:
-            lines.append(f"Mean return of the last {min(played, WINDOW)}: {self.final_return:.6g}")
-        if self.cut_off:
-            lines.append(
-                f"{self.cut_off:,} episodes had not ended after {config.max_episode_steps:,} "
-                "steps, and were cut off there (--max-episode-steps)."
-            )
-        if self.threshold is not None:
-            verdict = f"Solved at episode {self.solved_at:,}" if self.solved_at else "Not solved"
-            lines.append(
-                f"{verdict} (the threshold is a mean of {self.threshold:g} over {WINDOW})."
-            )
-        lines += self._advice()
-        if self.folder:
-            lines.append(f"Files:  {self.folder}")
-            logs = self.folder.parent if self.folder.parent.name == "runs" else self.folder
-            lines.append("Curves: " + shell_command("tensorboard", "--logdir", logs))
-            if self.status == "interrupted":
-                lines.append("Resume: " + resume_command("train", self.folder))
-        return "\n".join(lines)
-
-    def _advice(self) -> list[str]:
-        """For a run that ends well short of what the task's preset reaches, and did not use it."""
-        preset, config = presets().get(self.config.env), self.config
-        if not preset or self.status == "interrupted" or config.env_args or self.solved_at:
-            return []
-        same = all(vars(config)[name] == preset[name] for name in ("agent", "batch", "lr"))
-        if same or (
-            self.final_return is not None
-            and self.final_return >= preset["reaches"] - 0.25 * abs(preset["reaches"])
-        ):
-            return []
-        return [f"With --preset, rlopt reaches about {preset['reaches']:g} on this task."]
+        return summary_text(self)
 
 
 def ending_of(divergence: str, stopped_by: str, budget_used: float) -> tuple[str, str]:
-    """A run's status, and the reason for it."""
-    if divergence or stopped_by:
-        return ("diverged", divergence) if divergence else ("stopped", stopped_by)
-    return ("finished", "budget") if budget_used >= 1 else ("interrupted", "")
+    """Return a run's status, and the reason for it."""
+    if divergence:
+        return "diverged", divergence
+    if stopped_by:
+        return "stopped", stopped_by
+    if budget_used >= 1:
+        return "finished", "budget"
+    return "interrupted", ""
 
 
 def recent_means(values: Array, window: int) -> Array:
-    """The mean of each value and those before it, `window` in all or as many as there are."""
-    means = np.cumsum(values, dtype=float)
-    means[window:] -= means[:-window]
-    means[window:] /= window
-    means[:window] /= np.arange(1, len(means[:window]) + 1)
-    return means
-
-
-def collector_name(engine: str, why_gymnasium: str) -> str:
-    return f"{engine} collector" + (f" ({why_gymnasium})" if why_gymnasium else "")
-
-
-def resume_command(command: str, folder: Path) -> str:
-    return shell_command("python", "-m", f"rlopt.{command}", "--resume", folder)
+    """Return the mean of each value and those before it: `window` in all, or as many as exist."""
+    sums = np.cumsum(values, dtype=float)
+    sums[window:] -= sums[:-window]
+    sums[window:] /= window
+    at_the_start = sums[:window]
+    at_the_start /= np.arange(1, len(at_the_start) + 1)
+    return sums

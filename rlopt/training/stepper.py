@@ -1,7 +1,6 @@
-"""Any optimizer, with what a run adds to it: a schedule, a clip, checks, and a way back."""
+"""A stepper drives any optimizer, and adds what a run needs: a schedule, a clip, and checks."""
 
 import math
-from types import MethodType
 from typing import Any, Self
 
 import numpy as np
@@ -12,71 +11,93 @@ from rlopt.inspection.state import restore, snapshot
 from rlopt.optimizers import Vector
 from rlopt.training.guards import Guard
 
-HUGE = 1e30  # a theta longer than this has diverged: float32 could not hold its logits
-F64 = np.dtype(float)
-STAYS = (lambda self, theta: theta).__code__.co_code
+HUGE = 1e30  # A theta longer than this has diverged: float32 could not hold its logits.
 
 
 class Stepper:
-    """Each update's steps go inside `with stepper.update(factor)`, and happen wholly or not."""
+    """An update's steps go inside `with stepper.update(factor):`.
+
+    If anything in that block fails, the optimizer is put back as it was before the block.
+    """
 
     def __init__(self, optimizer: Any, shapes: Shapes, clip: float | None) -> None:
-        self.optimizer, self.guard, self.clip = optimizer, Guard("opt", optimizer), clip
-        optimizer.shapes = list(shapes)
-        self.norms: list[float] = []  # of this update's gradients, before clipping
-        self.travel: Any = None  # if watched, the sums of their |gradient| and of their |step|
+        self.optimizer = optimizer
+        self.optimizer.shapes = list(shapes)
+        self.guard = Guard("opt", optimizer)
+        self.clip = clip
+        self.norms: list[float] = []  # of the latest update's gradients, before clipping
 
     def update(self, factor: float, watched: bool = False) -> Self:
-        optimizer = self.optimizer
-        self.saved = snapshot(optimizer, optimizer.shapes)
-        self.factor, self.lr = factor, optimizer.lr
+        """Begin an update at `factor` times the rate. A watched one records its effective step."""
+        self.before = snapshot(self.optimizer, fixed=self.optimizer.shapes)
+        self.factor = factor
+        self.unscheduled_lr = self.optimizer.lr
+        self.lr = self.unscheduled_lr * factor
         if factor != 1:
-            self.base_lr, self.lr = self.lr, self.lr * factor
-            optimizer.lr = self.lr
-        self.norms, self.travel = [], 0 if watched else None
+            self.optimizer.lr = self.lr
+        self.norms = []
+        self.watched = watched
+        self.sum_of_gradients: Vector | float = 0.0  # of their absolute values, if it is watched
+        self.sum_of_steps: Vector | float = 0.0
         self.looked_from: Vector | None = None
         return self
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, failure: type[BaseException] | None, *_: Any) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure:
-            restore(self.saved)
-        elif self.factor != 1:  # an optimizer may have changed its own lr meanwhile
-            lr = self.optimizer.lr
-            self.optimizer.lr = self.base_lr if lr == self.lr else lr / self.factor
+            restore(self.before)
+        elif self.factor != 1:
+            self._undo_the_schedule()
 
     def lookahead(self, theta: Vector) -> Vector:
-        """Asked once for each theta, so that a batch is judged where it was played."""
+        """Return the point at which the optimizer wants the next gradient.
+
+        It is asked only once for each theta, so that a batch is judged where it was played even if
+        the answer is random.
+        """
         if theta is not self.looked_from:
-            self.looked_from = self.ahead = theta
-            if _moves(getattr(self.optimizer, "lookahead", None)):
+            self.looked_from = theta
+            self.ahead = theta
+            if getattr(self.optimizer, "lookahead", None) is not None:
                 answer = self.guard.call("lookahead", theta.copy())
                 self.ahead = self._checked("lookahead", answer, theta)
         return self.ahead
 
     def step(self, theta: Vector, gradient: Vector) -> Vector:
-        self.norms.append(norm := math.sqrt(gradient.dot(gradient)))
+        """Return the next theta."""
+        norm = math.sqrt(gradient.dot(gradient))
+        self.norms.append(norm)
         if not math.isfinite(norm):
             raise Diverged("the gradient is not finite")
         if self.clip is not None and norm > self.clip:
             gradient = gradient * (self.clip / norm)
-        size = None if self.travel is None else abs(gradient)
-        after = self._checked("step", self.guard.call("step", theta.copy(), gradient), theta)
-        if size is not None:
-            self.travel = self.travel + np.array([size, abs(after - theta)])
-        return after
+        if self.watched:
+            self.sum_of_gradients = self.sum_of_gradients + abs(gradient)
+
+        answer = self.guard.call("step", theta.copy(), gradient)
+        new_theta = self._checked("step", answer, theta)
+        if self.watched:
+            self.sum_of_steps = self.sum_of_steps + abs(new_theta - theta)
+        return new_theta
+
+    def effective_step(self, size: int) -> Vector:
+        """Return each parameter's step over its gradient, or NaN where that gradient was 0."""
+        gradients = np.broadcast_to(self.sum_of_gradients, size)
+        return self.sum_of_steps / np.where(gradients > 0, gradients, np.nan)
+
+    def _undo_the_schedule(self) -> None:
+        if self.optimizer.lr == self.lr:
+            self.optimizer.lr = self.unscheduled_lr
+        else:  # The optimizer has changed its own rate meanwhile, and that change is kept.
+            self.optimizer.lr /= self.factor
 
     def _checked(self, method: str, answer: Any, theta: Vector) -> Vector:
-        if type(answer) is not np.ndarray or answer.shape != theta.shape or answer.dtype is not F64:
+        """Return a copy of the optimizer's answer, which it may go on to change in place."""
+        is_like_theta = type(answer) is np.ndarray and answer.shape == theta.shape
+        if not (is_like_theta and answer.dtype == theta.dtype):
             answer = self.guard.array(answer, method, "theta", theta.shape).astype(float)
-        if not answer.dot(answer) < HUGE * HUGE:
+        if not answer.dot(answer) < HUGE**2:
             raise Diverged("theta overflowed or became NaN: try a smaller --lr")
         return answer.copy()
-
-
-def _moves(lookahead: Any) -> bool:
-    """False if there is no such method, or if its code is `return theta` and nothing else."""
-    code = getattr(lookahead, "__code__", None) if type(lookahead) is MethodType else None
-    return lookahead is not None and (code is None or code.co_code != STAYS)

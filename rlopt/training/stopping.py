@@ -1,4 +1,4 @@
-"""Rules that end a run before its budget does."""
+"""A stopping rule ends a run before its budget does."""
 
 import math
 
@@ -20,30 +20,38 @@ class Stopping:
     """Gradients and returns are noisy, so a rule has to hold for `patience` updates in a row."""
 
     def __init__(self) -> None:
-        self.small_for = self.flat_for = 0
-        self.best, self.worst = -math.inf, math.inf
+        self.small_for = 0  # updates in a row with a small gradient
+        self.flat_for = 0  # updates in a row without a better mean return
+        self.best = -math.inf  # the best mean return so far
+        self.worst = math.inf  # the worst episode so far
 
     def reason(self, config: Config, history: History, gradient_norms: list[float]) -> str:
-        """The rule that fires now, if any."""
-        if config.stop_return is config.stop_gradient is config.stop_plateau is None:
+        """Count the latest update, and return the name of the rule that fires now, if any."""
+        rules = config.stop_return, config.stop_gradient, config.stop_plateau
+        if rules == (None, None, None):
             return ""
-        returns = history.returns
-        batch, recent = returns[-config.batch :], float(returns[-WINDOW:].mean())
-        full = len(returns) >= WINDOW
-        if config.stop_return is not None and full and recent >= config.stop_return:
+        recent_mean = float(history.returns[-WINDOW:].mean())
+        window_is_full = len(history.returns) >= WINDOW
+        if config.stop_return is not None and window_is_full and recent_mean >= config.stop_return:
             return "return"
 
         # Episodes that all tie at the worst return yet, as on Acrobot before the first success,
-        # give a zero gradient and a flat curve. That is a lack of signal, not convergence.
-        self.worst = min(self.worst, float(batch.min()))
-        signal = batch.max() > self.worst
-        gradient_norm = max(gradient_norms, default=0.0)
-        small = config.stop_gradient is not None and gradient_norm < config.stop_gradient
-        self.small_for = self.small_for + 1 if small and signal else 0
-        if config.stop_plateau is not None and full:
-            improved = recent > self.best + config.stop_plateau
-            self.best = recent if improved else self.best
-            self.flat_for = self.flat_for + 1 if signal and not improved else 0
+        # give a zero gradient and a flat curve. That is a lack of signal, and not convergence.
+        latest = history.returns[-config.batch :]
+        self.worst = min(self.worst, float(latest.min()))
+        has_signal = latest.max() > self.worst
+
+        if config.stop_gradient is not None:
+            is_small = max(gradient_norms, default=0.0) < config.stop_gradient
+            self.small_for = self.small_for + 1 if is_small and has_signal else 0
+        if config.stop_plateau is not None and window_is_full:
+            has_improved = recent_mean > self.best + config.stop_plateau
+            if has_improved:
+                self.best = recent_mean
+            self.flat_for = self.flat_for + 1 if has_signal and not has_improved else 0
+
         if self.small_for == config.patience:
             return "gradient"
-        return "plateau" if self.flat_for == config.patience else ""
+        if self.flat_for == config.patience:
+            return "plateau"
+        return ""

@@ -7,10 +7,10 @@ from agents.baselines import LeaveOneOut
 from agents.distributions import Gaussian, Sigmoid, Softmax
 from agents.episodes import Episodes
 from agents.features import RawFeatures
+from agents.independent import Independent
 from agents.networks import MLP, Linear, WithLogStd
 from agents.policies import LinearSoftmax, Policy
 from agents.reinforce import Reinforce
-from rlopt.rollout.independent import Independent
 
 DISTRIBUTIONS = {
     "softmax": Softmax(3),
@@ -47,6 +47,7 @@ def make_episodes(rewards, lengths=None, observations=None, **given):
         np.zeros((1, alive.size)) if observations is None else np.array(observations, float)
     )
     usual = {
+        "theta": np.zeros(4),
         "actions": np.arange(alive.size) % 2,
         "distribution": Softmax(2),
         "parameters": np.full((2, alive.size), 0.5),

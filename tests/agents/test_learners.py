@@ -9,11 +9,13 @@ from agents.baselines import LeaveOneOut
 from agents.critic import Critic, gae
 from agents.distributions import Gaussian, Sigmoid, Softmax
 from agents.features import RawFeatures
+from agents.independent import Independent
 from agents.natural import Natural, conjugate_gradients, natural_direction
 from agents.ppo import PPO, clipped_weights
 from agents.regularizers import Regularizer
 from agents.reinforce import Reinforce
-from rlopt.rollout.independent import Independent
+from examples.grpo import GRPO, Reference
+from rlopt.inspection.fingerprints import fingerprint
 
 
 def test_the_gaussian_agrees_with_scipy():
@@ -89,14 +91,19 @@ def test_the_critic_is_sound_on_tiny_and_on_huge_batches(batch_of, steps, batche
     observations, values = draw(1000)
     assert np.std(critic.values(observations) - values) < error < values.std() / 3
     assert (
-        critic.sample.shape[1] <= critic.capacity
+        len(critic.past_targets) <= critic.capacity
         and abs(critic.values(1e9 * observations) - 100).max() < 5
     )
 
 
+def set_values(critic, values):
+    critic.values.w = np.array(values, float)
+    critic.past_targets = np.zeros(1)  # as if it had been fitted
+
+
 def test_the_critic_as_a_baseline_gives_the_centred_generalized_advantage(batch_of):
     critic = Critic(1, 2, 0.5, 0.5)
-    critic.w = np.array([2.0, 6])
+    set_values(critic, [2, 6])
     ending = {"terminated": np.array([True, False]), "final_observations": np.ones((1, 2))}
     batch = batch_of([[1, 3], [4, 0]], (2, 1), [[0, 0, 1, 1]], gamma=0.5, **ending)
     advantages = ((batch.returns - critic(batch)) * batch.alive).ravel()
@@ -219,7 +226,7 @@ def test_the_critics_targets_and_table_by_hand(batch_of):
 @pytest.mark.parametrize("error, kept", [(1e-13, False), (1e-8, True)])
 def test_the_critics_rounding_errors_are_no_advantage(batch_of, error, kept):
     critic = Critic(1, 2, 0.99, 0.9)
-    critic.w = np.array([100, 100 + error])
+    set_values(critic, [100, 100 + error])
     batch = batch_of(
         np.ones((2, 2)), None, [[0, 1, 0, 1]], gamma=0.99, terminated=np.zeros(2, bool)
     )
@@ -230,5 +237,29 @@ def test_a_large_batch_leaves_half_of_the_critics_sample_to_earlier_ones(batch_o
     critic = Critic(1, 0, 0, 0.9, cosines=2, memory=0.5)
     for reward in 1, 2, 3:
         critic.fit(batch_of([[reward] * 100]))
-    assert_array_equal(critic.sample[1:], np.repeat([[2, 3], [0.5, 1]], 32, axis=1))
-    assert critic.mean == pytest.approx(8 / 3)
+    assert_array_equal(critic.past_targets, np.repeat([2, 3], 32))
+    assert_array_equal(critic.past_weights, np.repeat([0.5, 1], 32))
+    assert critic.values.mean == pytest.approx(8 / 3)
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_grpos_gradient_is_that_of_its_objective_and_changes_nothing(
+    any_policy, played, slope_of, masked
+):
+    agent, plain = learner(GRPO, any_policy(), beta=0.7), learner(PPO, any_policy())
+    start, batch = played(agent, 8, masked)
+    frozen, theta = start + np.random.default_rng(1).normal(0, 0.2, (2, len(start)))
+    agent.reference = Reference(frozen, RawFeatures())
+
+    def log_probabilities(theta):
+        parameters = agent.policy.parameters(theta, batch.features, batch.masks)
+        return agent.policy.distribution.log_probabilities(parameters, batch.actions)[batch.real]
+
+    def penalty(theta):
+        log_u = log_probabilities(frozen) - log_probabilities(theta)
+        return 0.7 * np.mean(np.exp(log_u) - log_u - 1)
+
+    before = fingerprint(agent)
+    added = next(agent.gradients(batch))(theta) - next(plain.gradients(batch))(theta)
+    assert_allclose(added, -slope_of(penalty, theta), rtol=1e-5, atol=1e-7)
+    assert added.any() and fingerprint(agent) == before

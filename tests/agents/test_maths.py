@@ -6,12 +6,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from agents.baselines import LeaveOneOut, NoBaseline, RunningBaseline, ValueBaseline, leave_one_out
 from agents.distributions import Softmax
-from agents.features import RawFeatures, ScaledFeatures, StateFeatures, exact_mean
+from agents.features import RawFeatures, ScaledFeatures, StateFeatures
 from agents.networks import MLP, Linear
 from agents.policies import LinearSoftmax, Policy, score, softmax
 from agents.regularizers import Regularizer
 from agents.reinforce import Reinforce, estimate
 from agents.returns import returns_to_go
+from agents.rounding import exact_mean
 from agents.tiles import TILINGS, TileFeatures
 
 seeds = st.integers(0, 2**32)
@@ -170,7 +171,7 @@ def test_a_tied_batch_keeps_the_entropy_term(batch_of):
 
 
 def test_the_entropy_of_a_uniform_policy_has_a_slope_of_exactly_zero():
-    assert not Softmax(7).entropy_slope(np.full((7, 2), 1 / 7, np.float32)).any()
+    assert not Softmax(7).entropy_gradient(np.full((7, 2), 1 / 7, np.float32)).any()
 
 
 def test_equal_totals_are_no_tie(batch_of):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rlopt
 from rlopt.comparison import runner
-from rlopt.comparison.contenders import enlist
+from rlopt.comparison.contenders import contenders_from
 from rlopt.comparison.tasks import suite
 
 SMALL = {"episodes": 160, "seeds": 4, "tunings": 2, "trials": 3, "tune_seeds": 2, "jobs": 1}
@@ -49,7 +49,7 @@ def test_a_clear_winner_is_named():
 
 def test_contenders_and_their_labels(workdir):
     specs = ["Adam", "adam,beta1=0.5", "adam:beta1=0.5", "opts.py:Sign shrink=2,label=my own"]
-    found = enlist(specs)
+    found = contenders_from(specs)
     assert [c.label for c in found] == ["adam", "adam beta1=0.5", "adam beta1=0.5 (2)", "my own"]
     assert [one.named for one in found[2:]] == [{"beta1": 0.5}, {"shrink": 2}]
 
@@ -131,9 +131,9 @@ def test_what_explains_a_result_is_what_training_reports():
     rlopt.run(episodes=80, callback=figures.append)
     (one,) = rlopt.compare_optimizers(["adam"], **FIXED | {"episodes": 80, "seeds": 1}).standings
     for name in "kl", "signal_to_noise":
-        assert getattr(one, name) == pytest.approx(np.mean([each[name] for each in figures]))
+        assert one.figures[name] == pytest.approx(np.mean([each[name] for each in figures]))
     stuck = rlopt.compare_optimizers(["adam"], env="MountainCar-v0", **FIXED)["adam"]
-    assert (one.zero_gradients, stuck.zero_gradients) == (0, 1)
+    assert (one.figures["zero_gradients"], stuck.figures["zero_gradients"]) == (0, 1)
 
 
 def test_a_diverged_run_is_counted_by_one_rule_everywhere(workdir):

@@ -13,10 +13,10 @@ import rlopt
 from rlopt.comparison import lettering, tables, verdict
 from rlopt.comparison.figures import styled
 from rlopt.comparison.lettering import wrapped
-from rlopt.comparison.looks import looks_of
 from rlopt.comparison.page import page_of
 from rlopt.comparison.standings import Ranking
 from rlopt.comparison.statistics import Mean, interquartile_mean
+from rlopt.comparison.styles import line_styles
 from rlopt.intervals import Estimate
 from rlopt.records.plots import COLOURS
 
@@ -140,7 +140,7 @@ def test_figures_suit_a_paper_and_hold_all_their_points(result):
             figure.draw_without_rendering()
             inner, outer = figure.get_tightbbox(), figure.bbox_inches.padded(0.01)
             assert outer.contains(*inner.min) and outer.contains(*inner.max)
-    looks = looks_of(rlopt.compare_optimizers(lr=0, episodes=16, seeds=1).plan.contenders)
+    looks = line_styles(rlopt.compare_optimizers(lr=0, episodes=16, seeds=1).plan.contenders)
     assert {label: look["color"] for label, look in looks.items()} == COLOURS
 
 
@@ -185,3 +185,11 @@ def test_a_long_name_is_broken_between_its_words():
     assert wrapped("MountainCarContinuous-v0", 20) == "MountainCar\nContinuous-v0"
     assert wrapped("adam,schedule=cosine", 17) == "adam,\nschedule=cosine"
     assert wrapped("x" * 25, 10).split() == ["x" * 10, "x" * 10, "x" * 5]
+
+
+def test_the_lead_that_the_data_allow_is_the_largest_within_the_tie(result):
+    a = np.array([100.0, 104, 96, 102, 98])
+    near, noisy = a + [1, -2, 1, -2, 1], a + [30, -40, 25, -35, 10]
+    largest = Mean.of(a - noisy).estimate().high
+    assert largest > 10 * Mean.of(a - near).estimate().high
+    assert f"a lead of up to {largest:.1f} " in said(result, a=a, b=near, c=noisy)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rlopt
 from rlopt.comparison import space, tuning
-from rlopt.comparison.probe import _root
+from rlopt.comparison.unit_rates import _root
 from rlopt.optimizers import SGD, Adam
 
 SMALL = {"episodes": 64, "seeds": 2, "trials": 6, "tune_seeds": 2, "jobs": 1}
@@ -153,3 +153,14 @@ def test_a_rule_may_need_its_rate_and_other_arguments():
     tuned, fixed = rlopt.compare_optimizers([Needy, Needy(0.002, gamma=2)], **SMALL).standings
     assert len(tuned.tuning.scores) > 6 and fixed.label == "Needy lr=0.002 gamma=2"
     assert fixed.scores[0] == rlopt.run(opt="sgd", lr=0.004, episodes=64).mean_return
+
+
+def test_the_budget_curve_runs_the_best_trial_so_far():
+    sizes = {"trials": 6, "tune_seeds": 1, "tunings": 4, "seeds": 4, "episodes": 320, "jobs": 1}
+    outcomes = rlopt.compare_optimizers(["sgd"], **sizes).outcomes
+    for number in range(4):
+        own = [key for key in outcomes if key.tuning == number]
+        first_four = [key for key in own if key.phase == "tune" and key.trial < 4]
+        scores = {key.values: outcomes[key].score for key in first_four}
+        (rerun,) = (key for key in own if (key.phase, key.trial) == ("budget", 4))
+        assert scores[rerun.values] > np.median(list(scores.values()))

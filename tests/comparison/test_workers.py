@@ -11,9 +11,9 @@ import pytest
 
 import rlopt
 from rlopt import compare, train
+from rlopt.comparison.isolation import Isolated, Shipped
 from rlopt.comparison.jobs import Job
 from rlopt.comparison.outcomes import Key
-from rlopt.comparison.shipping import Parcel
 from rlopt.settings.setup import Setup
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Overriding|share an object)")
@@ -89,9 +89,10 @@ def test_a_dask_cluster_without_workers_says_so(start, wait_for, free_port):
 
 
 def test_a_worker_with_another_learner_refuses():
-    parcel = replace(Parcel.of(setup := Setup.of({})), digest="another")
+    setup = Setup.of({})
+    shipped = replace(Shipped.of(Isolated.of(setup.sources), setup.config), version="another")
     key = Key("adam", "CartPole-v1", "report", 0, 0, (("lr", 0.1),), 0)
-    done, failure = Job([key], setup.config, parcel, None, "mean")()
+    done, failure = Job([key], setup.config, shipped, None, "mean")()
     assert not done and "other code" in str(failure[1])
 
 

@@ -85,3 +85,30 @@ def test_a_file_system_without_locks(workdir, monkeypatch, code):
     monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
     rlopt.run(episodes=16, out="run")
     assert len(rlopt.run(resume="run", episodes=32).returns) == 32
+
+
+def test_running_out_of_memory_anywhere_in_training_is_a_sentence(monkeypatch):
+    monkeypatch.setattr("agents.reinforce.estimate", lambda *_: np.empty(2**58, np.uint8))
+    with pytest.raises(rlopt.UserError, match="^training failed, because there is not enough"):
+        rlopt.run()
+
+
+@pytest.mark.parametrize(
+    "missing",
+    [
+        "numba.np.arrayobj.populate_array",
+        "numba.core.caching.FunctionCache",
+        "numba.core.cgutils.alloca_once",
+    ],
+)
+@pytest.mark.parametrize("task", ["CartPole-v1", "FrozenLake-v1"])
+def test_a_numba_that_lacks_a_private_name_leaves_the_run_to_gymnasium(start, missing, task):
+    code = (
+        f"import numba, {missing.rpartition('.')[0]}, rlopt.train\n"
+        f"del {missing}\n"
+        f"rlopt.train.main(['--episodes', '32', '--env', '{task}'])"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(Path("empty").absolute())}
+    shown = start("-c", code, env=env).communicate()[0]
+    assert "gymnasium collector (the compiled collector could not be built" in shown
+    assert "Finished after 32 episodes" in shown

@@ -129,7 +129,7 @@ def once_fitted(call):
 
 
 def floored(stacked):
-    return lambda self, means, theta: stacked(self, means, np.maximum(theta, -5))
+    return lambda self, means, log_stds: stacked(self, means, np.maximum(log_stds, -5))
 
 
 @pytest.mark.parametrize(

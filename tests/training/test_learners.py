@@ -91,13 +91,13 @@ def test_a_resumed_run_has_the_files_of_an_unbroken_one(agent, settings):
 
 def test_ppo_takes_every_minibatch_at_nesterovs_lookahead_point(monkeypatch):
     training, asked = Training(Setup.of({"agent": "ppo", "opt": "nesterov"})), []
-    optimizer, real = training.optimizer.optimizer, training.agent.clipped_gradient
+    optimizer, real = training.optimizer, training.agent.minibatch_gradient
 
-    def spy(steps, theta):
+    def spy(theta, minibatch):
         asked.append((theta, optimizer.delta))
-        return real(steps, theta)
+        return real(theta, minibatch)
 
-    monkeypatch.setattr(training.agent, "clipped_gradient", spy)
+    monkeypatch.setattr(training.agent, "minibatch_gradient", spy)
     training.update()
     points, deltas = np.array(asked[1:]).transpose(1, 0, 2)
     assert len(points) == 7
@@ -177,5 +177,5 @@ def test_ppo_reports_its_clipped_share_and_its_critics_explained_variance():
 @pytest.mark.parametrize("agent", AGENTS)
 def test_figures_cost_nothing_unless_asked_for_and_change_nothing(monkeypatch, agent):
     watched, _ = figures_of(agent=agent, episodes=64)
-    monkeypatch.setattr(loop, "diagnose", pytest.fail)
+    monkeypatch.setattr(loop, "figures_of", pytest.fail)
     assert_array_equal(rlopt.run(agent=agent, episodes=64).theta, watched.theta)

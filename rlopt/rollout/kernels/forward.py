@@ -1,4 +1,4 @@
-"""The kernel's own copy of the features and the networks. `proofs.py` holds it to `agents/`.
+"""The kernel's own copy of the features and the networks. `policy_proof.py` holds it to `agents/`.
 
 An array of values has one row of lanes for each feature or unit.
 """

@@ -17,7 +17,7 @@ from rlopt.simulators.physics import NotCompiled, Physics
 
 MOST = 2048  # parameters of a distribution: they are kept on the stack
 AHEAD = 256  # steps whose noise is drawn at once, or one of each episode if that is more
-REHEARSAL = -1  # as a limit: act once on the observations that `seen` holds, without any physics
+ACT_ONCE = -1  # as a limit: act once on the observations that `seen` holds, without any physics
 
 
 class Shape(NamedTuple):
@@ -104,7 +104,7 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
             store(totals, 0, b, 0.0)
             store(tallies, 0, b, 0.0)
             store(tallies, 1, b, where(alive, 1.0, 0.0))
-            if limit != REHEARSAL:
+            if limit != ACT_ONCE:
                 start(constants, states, seen, b, alive, counters + np.uint64(b * STREAM) * GOLDEN)
 
         t, going, used, ahead = 0, True, 0, noise.shape[1] - WIDTH
@@ -138,7 +138,7 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
                     store(log, D + p, column, load(parameters, p, 0))
                 for k in range(K):
                     store(log_of_actions, k, column, load(drawn, k, 0))
-                if limit == REHEARSAL:
+                if limit == ACT_ONCE:
                     continue
 
                 reward, over = step(constants, states, seen, b, alive, counter, actions)

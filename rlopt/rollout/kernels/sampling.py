@@ -1,4 +1,4 @@
-"""The kernel's own copy of the distributions. `proofs.py` holds it to `agents/`.
+"""The kernel's own copy of the distributions. `policy_proof.py` holds it to `agents/`.
 
 A step must wait for the one before it, so all that it can do without is done apart from it.
 """

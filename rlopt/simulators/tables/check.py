@@ -6,13 +6,14 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rlopt.errors import describe, is_users
-from rlopt.inspection.code import Survey
+from rlopt.errors import failure_of, is_users
+from rlopt.inspection.fingerprints import program_fingerprint
+from rlopt.inspection.reach import Reach
 from rlopt.inspection.state import ATOMS
+from rlopt.simulators.check_cache import checks_on, is_unedited
 from rlopt.simulators.physics import NotCompiled
 from rlopt.simulators.tables.probe import Flatten, Probe
 from rlopt.simulators.tables.table import Table, has_a_table, read
-from rlopt.simulators.witness import is_unedited, witness_of
 
 
 def checked_table(env: Any, flatten: Flatten, masked: bool) -> Table:
@@ -34,15 +35,16 @@ def checked_table(env: Any, flatten: Flatten, masked: bool) -> Table:
         except NotCompiled as error:
             return str(error)
         except Exception as error:
-            return f"checking it against P raised {describe(error)}"
+            return failure_of("checking it against P", error)
 
-    witness = witness_of(next(c for c in kind.__mro__ if c.__module__.startswith("gymnasium.")))
+    checks = checks_on(next(c for c in kind.__mro__ if c.__module__.startswith("gymnasium.")))
     if is_usual:
         arrays = *list(vars(outcomes).values())[2:], np.asarray(vars(env)["initial_state_distrib"])
         settings = [(k, v) for k, v in vars(env).items() if isinstance(v, (*ATOMS, np.generic))]
-        found = witness.recall((*settings, *(hash(one.tobytes()) for one in arrays)), check)
+        found = checks.result((*settings, *(hash(array.tobytes()) for array in arrays)), check)
     elif is_stock or is_users(getattr(sys.modules.get(kind.__module__), "__file__", "") or "<>"):
-        found = witness.recall((Survey([kind, vars(env)]).digest, masked), check)
+        root = [kind, vars(env)]
+        found = checks.result((program_fingerprint(root, Reach(root)), masked), check)
     else:
         found = check()
     if isinstance(found, str):

@@ -8,31 +8,19 @@ indicator of that state, the value of T steps is M^T e, and J = start . M^T e.
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from agents.episodes import Array
+from agents.exact import Model, Solution
 from rlopt.errors import UserError
 from rlopt.simulators.tables.table import Table
 
 MOST_VALUES, MOST_TERMS = 10**7, 3 * 10**8  # steps x states, and steps x outcomes
 
 
-class Solution(NamedTuple):
-    expected_return: float  # undiscounted
-    visits: Array  # (S,), the expected number, undiscounted
-    weights: Array  # (A, S), the sum over t of gamma^t P(s_t = s) pi(a | s) Q_t(s, a)
-
-
-class Programme(NamedTuple):
-    observations: Array  # (D, S)
-    masks: Array | None  # (A, S)
-    solve: Callable[[Array, float], Solution]  # takes (A, S) probabilities, and gamma
-
-
-def programme(table: Table, steps: int) -> Programme:
-    """For episodes that are cut off after so many steps."""
+def model_of(table: Table, steps: int) -> Model:
+    """Return the model of episodes that are cut off after so many steps."""
     S, terms = len(table.start), len(table.outcomes.rewards)
     too_long = steps * S > MOST_VALUES or steps * terms > MOST_TERMS
     by_squaring = S <= 300 and (
@@ -45,7 +33,7 @@ def programme(table: Table, steps: int) -> Programme:
         )
     method = functools.partial(_by_squaring if by_squaring else _step_by_step, steps=steps)
     solver = functools.partial(solve, table, method)
-    return Programme(table.observations.astype(float), table.masks, solver)
+    return Model(table.observations.astype(float), table.masks, solver)
 
 
 def solve(table: Table, slopes_of: Callable[..., Array], pi: Array, gamma: float) -> Solution:

@@ -16,7 +16,8 @@ import numpy as np
 
 from agents.episodes import Array
 from rlopt.errors import UserError
-from rlopt.inspection.code import Survey
+from rlopt.inspection.fingerprints import fingerprint, program_fingerprint
+from rlopt.inspection.reach import Reach
 from rlopt.inspection.state import global_generators_kept
 from rlopt.simulators.physics import NotCompiled
 from rlopt.simulators.tables.draw_enumerator import DrawEnumerator
@@ -73,7 +74,7 @@ class Probe:
     def in_full(self, flatten: Flatten) -> Table:
         if len(self.outcomes.rewards) > MOST:
             raise NotCompiled(f"P has over {MOST:,} outcomes, too many to check a `step` against")
-        with Survey(self.kind).isolated(), global_generators_kept():
+        with Reach(self.kind).restored_afterwards(), global_generators_kept():
             self._find_the_state()
             settled = self.attributes.keys() - self.written - {"_np_random", "_np_random_seed"}
             before = self._fingerprint(settled)
@@ -133,8 +134,9 @@ class Probe:
             raise NotCompiled(f"`step` remembers more than P lists: {', '.join(names)}")
 
     def _fingerprint(self, names: Iterable[str]) -> dict[str, Any]:
-        shared = Survey([self.kind, random.getstate(), np.random.get_state()])  # noqa: NPY002
-        return {name: Survey(self.attributes[name]).digest for name in names} | {"": shared.digest}
+        root = [self.kind, random.getstate(), np.random.get_state()]  # noqa: NPY002
+        shared = program_fingerprint(root, Reach(root))
+        return {name: fingerprint(self.attributes[name]) for name in names} | {"": shared}
 
     def _start(self) -> Array:
         listed = getattr(self.env, "initial_state_distrib", None)

@@ -8,12 +8,12 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from rlopt.comparison.contenders import Contender
 from rlopt.records.plots import COLOURS
 
-Looks = dict[str, dict[str, Any]]  # by label
+LineStyles = dict[str, dict[str, Any]]  # by label
 PALETTE = [*reversed(COLOURS.values()), "#8E5BD0", "#A6761D", "#9AAB1E"]
 DASHES: Any = ("-", (0, (4, 2)), (0, (1, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (8, 2)))
 
 
-def looks_of(contenders: list[Contender]) -> Looks:
+def line_styles(contenders: list[Contender]) -> LineStyles:
     """A built-in optimizer keeps its colour. Under --vary, a dash stands for a combination."""
     families = list(dict.fromkeys(one.family for one in contenders))
     by_family, combinations = len(families) > 1, len(contenders) // len(families)

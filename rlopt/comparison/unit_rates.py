@@ -5,6 +5,7 @@ that the rate is in, nor on how the rule's other settings scale its steps.
 """
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -12,10 +13,12 @@ from typing import Any
 import numpy as np
 
 from agents.episodes import Array
+from rlopt.comparison.isolation import Isolated
 from rlopt.errors import Diverged, UserError
 from rlopt.inspection.state import GLOBAL_GENERATORS
 from rlopt.optimizers import Optimizer, Vector
 from rlopt.rollout.streams import generators_in, reseed, stream
+from rlopt.settings.config import NAMES, Config
 from rlopt.settings.setup import Setup
 from rlopt.training.loop import Training
 from rlopt.training.stepper import Stepper
@@ -24,8 +27,8 @@ GRADIENTS = 12
 FAR = 50.0  # decades: a rate is looked for no further than this from the rule's own
 
 
-class Still(Optimizer):
-    """Leaves theta where it is, and keeps the first gradients that are not zero."""
+class GradientRecorder(Optimizer):
+    """This leaves theta where it is, and keeps the first gradients that are not zero."""
 
     def __init__(self, lr: float | None = None) -> None:
         super().__init__(lr)
@@ -37,36 +40,44 @@ class Still(Optimizer):
         return theta
 
 
-def standing_still(setup: Setup, seed: int) -> Training:
-    """A run of the untrained policy."""
-    config = setup.with_(seed=seed, opt_args={}).config
-    return Training.started(Setup(config, setup.sources | {"opt": Still}))
+def untrained_run(setup: Setup, seed: int) -> Training:
+    """Return a run whose policy stays untrained."""
+    config = setup.config.with_(seed=seed, opt_args={})
+    return Training.started(Setup(config, setup.sources | {"opt": GradientRecorder}))
 
 
 def unit_rates(
-    setup: Setup, seed: int, trials: list[dict[str, Any]], isolated: Callable[[], Any]
+    config: Config, isolated: Isolated, seed: int, trials: list[dict[str, Any]]
 ) -> list[float]:
-    """For each trial's arguments, the rate at which the parameter that moves most moves by 1 an
-    update, on gradients from the untrained policy. No episode is scored."""
-    with isolated():
-        training = standing_still(setup, seed)
+    """Return a rate for each trial's arguments: that at which the fastest parameter moves by 1.
+
+    That is its move in one update, on gradients from the untrained policy. No episode is scored.
+    """
+    with isolated.fresh() as sources:
+        training = untrained_run(Setup(config, sources), seed)
+        recorder: Any = training.optimizer
         with contextlib.closing(training.collector):
             for _ in training.updates():
-                if len(training.optimizer.optimizer.gradients) == GRADIENTS:
+                if len(recorder.gradients) == GRADIENTS:
                     break
-    gradients, counts = training.optimizer.optimizer.gradients, training.history.counts
-    gradients = gradients or stream(seed, "optimizer").normal(size=(GRADIENTS, len(training.theta)))
-    updates = len(gradients) * (counts.episodes / setup.config.batch or 1) / (counts.gradients or 1)
+    gradients = recorder.gradients
+    if not gradients:
+        gradients = stream(seed, "optimizer").normal(size=(GRADIENTS, len(training.theta)))
+    history = training.history
+    updates = len(gradients) * max(1, history.updates) / max(1, history.counts.gradients)
+    is_own = config.opt not in NAMES["opt"]
 
-    def log_step(log_rate: float, arguments: dict[str, Any]) -> float:
-        tried = setup.with_(lr=10**log_rate, opt_args=setup.config.opt_args | arguments, seed=seed)
-        with isolated() if setup.is_own("opt") else contextlib.nullcontext():
-            return float(np.clip(np.log10(_moved(tried, training, gradients) / updates), -FAR, FAR))
+    def log_step(arguments: dict[str, Any], log_rate: float) -> float:
+        tried = config.with_(lr=10**log_rate, opt_args=config.opt_args | arguments, seed=seed)
+        with isolated.fresh() if is_own else contextlib.nullcontext(isolated.sources) as sources:
+            moved = _moved(Setup(tried, sources), training, gradients)
+        return float(np.clip(np.log10(moved / updates), -FAR, FAR))
 
-    own, rates = math.log10(setup.config.lr or 1), {}
+    own_rate = math.log10(config.lr or 1)
+    rates = {}
     for arguments in trials:
         if str(arguments) not in rates:
-            rates[str(arguments)] = 10 ** _root(lambda x, a=arguments: log_step(x, a), own)  # type: ignore[misc]
+            rates[str(arguments)] = 10 ** _root(functools.partial(log_step, arguments), own_rate)
     return [rates[str(arguments)] for arguments in trials]
 
 

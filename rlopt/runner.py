@@ -4,31 +4,31 @@ import contextlib
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from numpy.typing import ArrayLike
 
 from rlopt.errors import UserError
-from rlopt.records.checkpoint import Checkpoint, find, shared_fingerprints
+from rlopt.records.checkpoint import Checkpoint, find
 from rlopt.records.files import locked, refuse_if_taken
 from rlopt.records.resuming import resumed
 from rlopt.records.run_folder import RunFolder
+from rlopt.records.users_code import UsersCode
 from rlopt.rollout.choose import deserves_a_warning
 from rlopt.settings.setup import Setup
 from rlopt.settings.sources import gather
 from rlopt.terminal import deferred_interrupt, progress_bar, watched
-from rlopt.training.diagnostics import Figures
+from rlopt.training.figures import values_of
 from rlopt.training.loop import Training
 from rlopt.training.numerics import repeatable
 from rlopt.training.result import Run
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-Callback = Callable[[Figures], object]
+Callback = Callable[[dict[str, Any]], object]
 
 
 def run(
     *,
-    theta: "ArrayLike | None" = None,
+    theta: ArrayLike | None = None,
     callback: Callback | None = None,
     quiet: bool | None = None,
     **settings: Any,
@@ -53,13 +53,15 @@ def run(
 
 def train(
     given: dict[str, Any],
-    theta: Any = None,
+    theta: ArrayLike | None = None,
     callback: Callback | None = None,
     quiet: bool = False,
     as_command: bool = False,
 ) -> Run:
-    settings, files = gather(given)
+    """Train with the settings that the user gave. A command always gets a folder."""
+    settings, files = gather(given, has_theta=theta is not None)
     with contextlib.ExitStack() as stack:
+        checkpoint = None
         if files.resume:
             if theta is not None:
                 raise UserError("--resume goes on from the saved theta, and takes no other")
@@ -67,24 +69,27 @@ def train(
             checkpoint = Checkpoint.read(Path(files.resume))
         elif files.out:
             refuse_if_taken(Path(files.out))
-        setup = resumed(checkpoint, settings) if files.resume else Setup.of(settings)
+        setup = resumed(checkpoint, settings) if checkpoint else Setup.of(settings)
+
         stack.enter_context(repeatable())
         training = Training.started(setup, theta)
         stack.callback(training.collector.close)
-        out, folder = files.resume or files.out, None
+
+        folder = None
+        out = files.resume or files.out
         if out or as_command:
-            at_start = shared_fingerprints(training)
-            if files.resume:
+            users_code = UsersCode(training)
+            if checkpoint:
                 checkpoint.restore(training)
-                at_start |= dict.fromkeys(checkpoint.header["shared"], "")
-            folder = RunFolder(training, at_start, out, bool(files.resume), stack)
+                users_code.continue_from(checkpoint.header)
+            folder = RunFolder(training, users_code, out, checkpoint is not None, stack)
 
         interrupt = stack.enter_context(deferred_interrupt())
         _drive(training, folder, callback, interrupt.is_set, quiet)
         result = Run.of(training, folder.finish() if folder else None)
     if interrupt.is_set() and not as_command:
         print(result)
-        raise KeyboardInterrupt  # so that a script's loop over runs ends too
+        raise KeyboardInterrupt  # A script's loop over runs is to end too.
     return result
 
 
@@ -95,20 +100,24 @@ def _drive(
     interrupted: Callable[[], bool],
     quiet: bool,
 ) -> None:
-    config, counts = training.config, training.history.counts
-    unit = "episode" if config.episodes else "step"
-    total = config.episodes or config.steps or 0
-    with progress_bar(total, getattr(counts, f"{unit}s"), unit, quiet) as bar:
-        for figures in training.updates(
-            folder.board.wants_figures if folder and not callback else lambda: bool(callback)
-        ):
+    """Make the updates, and after each one tell the folder, the callback and the progress bar."""
+    config = training.config
+    history = training.history
+    budget = config.episodes or config.steps or 0
+
+    def used() -> int:
+        return min(budget, history.counts.episodes if config.episodes else history.counts.steps)
+
+    def is_watched() -> bool:
+        return callback is not None or (folder is not None and folder.board.wants_figures())
+
+    with progress_bar(budget, used(), "episode" if config.episodes else "step", quiet) as bar:
+        for figures in training.updates(is_watched):
             if folder:
                 folder.record(figures)
-            if callback and figures and callback(dict(figures)):
+            if callback and figures and callback(values_of(figures)):
                 training.stopped_by = training.stopped_by or "callback"
-            if bar and bar.update(min(total, getattr(counts, f"{unit}s")) - bar.n):
-                bar.set_postfix_str(
-                    f"return {training.history.returns[-config.batch :].mean():.4g}"
-                )
+            if bar and bar.update(used() - bar.n):  # It is true when the bar was drawn again.
+                bar.set_postfix_str(f"return {history.returns[-config.batch :].mean():.4g}")
             if interrupted():
                 break

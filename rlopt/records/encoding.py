@@ -1,5 +1,6 @@
 """An object's attributes as JSON and plain arrays, and back. Unlike pickle, it stores no code."""
 
+import copy
 import functools
 import inspect
 import logging
@@ -14,7 +15,14 @@ from typing import Any
 import numpy as np
 
 from rlopt.errors import UserError
-from rlopt.inspection.state import GENERATORS, attributes, generator_state, is_record, set_state
+from rlopt.inspection.state import (
+    GENERATORS,
+    attributes,
+    contents,
+    generator_state,
+    is_record,
+    set_generator_state,
+)
 
 # These, and functions, are left to the constructor.
 FIXED = (type, np.ufunc, ModuleType, logging.Logger, functools.partial, bytes, complex, frozenset,
@@ -65,11 +73,22 @@ def encode(root: Any, arrays: dict[str, Any], others: Iterable[Any] = (), name: 
     return walk(root, name)
 
 
-def decode(root: Any, arrays: Mapping[str, Any], built: Any, code: Iterable[Any] = ()) -> Any:
-    """The inverse of `encode`, which fills in `built`, a new object. The only classes and functions
-    that it will use are those that `built` holds, and those in `code`."""
+def decode(
+    root: Any,
+    arrays: Mapping[str, Any],
+    built: Any,
+    code: Iterable[Any] = (),
+    models: Iterable[Any] = (),
+) -> Any:
+    """Undo `encode`, by filling in `built`, a new object.
+
+    The only classes and functions that this will use are those that `built` holds, and those in
+    `code`. An object that `built` lacks is made by copying one of the same class in `models`, if
+    there is one, since that has the functions which its constructor gave it.
+    """
     seen: list[Any] = []
-    known = {one.__name__: one for one in code if one.__name__ != "<lambda>"}
+    known = {item.__name__: item for item in code if item.__name__ != "<lambda>"}
+    by_class = {type(model).__name__: model for model in contents([*models]) if is_record(model)}
 
     def keep(value: Any) -> Any:
         seen.append(value)
@@ -79,6 +98,8 @@ def decode(root: Any, arrays: Mapping[str, Any], built: Any, code: Iterable[Any]
         if not isinstance(tree, list):
             return tree
         form, content, detail = tree[0], tree[1], tree[2] if tree[2:] else None
+        if form == "object" and detail in by_class and detail != type(fresh).__name__:
+            fresh = copy.deepcopy(by_class[detail])
         kind: Any = type(fresh) if detail in (None, type(fresh).__name__) else known.get(detail)
         if form == "again":
             return seen[content]
@@ -104,7 +125,7 @@ def decode(root: Any, arrays: Mapping[str, Any], built: Any, code: Iterable[Any]
             generator = keep(
                 fresh if isinstance(fresh, GENERATORS) else NEW_GENERATOR[detail or 0]()
             )
-            set_state(generator, walk(content, None, name))
+            set_generator_state(generator, walk(content, None, name))
             return generator
         if form == "enum" and isinstance(kind, type) and issubclass(kind, Enum):
             return kind(walk(content, None, name))

@@ -1,0 +1,43 @@
+"""The ways in which a part can describe itself to the compiled code that plays episodes.
+
+You can skip this file on a first reading. Playing is far faster in compiled code, which cannot
+call NumPy. So a feature map or a network may have a method `compiled_form` that returns one of
+the descriptions below. rlopt checks that the description gives the same numbers as the part
+itself, and plays in plain Python if it does not.
+"""
+
+from typing import NamedTuple
+
+from agents.episodes import Array
+from agents.interfaces import Shapes
+
+
+class Affine(NamedTuple):
+    """The features are (x - centre) / scale, followed by a constant 1."""
+
+    centre: Array | float
+    scale: Array | float
+
+
+class Tiles(NamedTuple):
+    """The features are the hashed tiles of agents/tiles.py, which explains these arrays."""
+
+    centre: Array
+    resolution: Array
+    shifts: Array
+    multipliers: Array
+
+
+class OneHot(NamedTuple):
+    """The features are a state's one-hot and a constant 1, and they never change."""
+
+    n_states: int
+
+
+class TanhLayers(NamedTuple):
+    """The network multiplies by matrices of these shapes, with a tanh between each two."""
+
+    shapes: Shapes
+
+
+Form = Affine | Tiles | OneHot | TanhLayers

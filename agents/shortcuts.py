@@ -1,0 +1,174 @@
+"""Quicker ways to get the same results as the plain formulas in the other files.
+
+You can skip this file on a first reading. Nothing here changes a result by more than rounding.
+Most of it saves time where all episodes last equally long and earn the same rewards, which on
+CartPole is nine updates in ten.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from agents.episodes import Array, Batch, Episodes
+
+ReturnsToGo = Callable[[Array, float], Array]  # the function in returns.py
+Score = Callable[[Array, Batch, Array], Array]  # the method `Policy.score`
+
+BLOCK = 24  # steps whose returns one matrix product gives; two rounds of it cover 576 steps
+FEW_COLUMNS = 2000  # With fewer than this, picking columns out costs more than it saves.
+MANY_FEATURES = 101  # Past either of these two sizes, a sparse matrix was measured to be quicker.
+MANY_ENTRIES = 200_000
+
+
+def all_equal(array: Array) -> bool:
+    """Say whether all entries are the same number, in half the time that `==` and `all` take."""
+    # Both methods give the first position that qualifies. So both give 0 only if the first entry
+    # is the smallest and the largest too.
+    return array.argmin() == 0 and array.argmax() == 0
+
+
+def all_zero(array: Array) -> bool:
+    """Say whether all entries are 0, in a fraction of the time that `any` takes."""
+    return array.item(0) == 0 and all_equal(array)
+
+
+def episodes_tie(values: Array) -> bool:
+    """Say whether all columns of a (T, B) array are the same."""
+    first_episode = values[:, :1].repeat(values.shape[1], axis=1)
+    return values.tobytes() == first_episode.tobytes()  # Comparing raw bytes is quickest.
+
+
+def take_columns(array: Array, columns: Array) -> Array:
+    """Return `array[:, columns]`, by the quicker `take` unless the array is a sparse matrix."""
+    if isinstance(array, np.ndarray):
+        return array.take(columns, axis=-1)
+    return array[:, columns]
+
+
+def centred(observations: Array, centre: Array) -> Array:
+    """Subtract the (D,) centre from every column, which is no work if the centre is 0."""
+    if not any(centre.tolist()):
+        return observations
+    return observations - centre[:, None].astype(observations.dtype)
+
+
+def zero_the_padding(columns: Array, episodes: Episodes) -> Array:
+    """Set the columns of the padding to 0, which is no work if there is no padding."""
+    if episodes.steps == episodes.alive.size:
+        return columns
+    return columns * episodes.alive.ravel()
+
+
+def sparse_is_quicker(n_features: int, n_columns: int) -> bool:
+    """Say whether features that are mostly 0 are worth storing as a sparse matrix."""
+    return n_features > MANY_FEATURES or n_features * n_columns > MANY_ENTRIES
+
+
+def sparse_columns(active_rows: Array, n_features: int, value: float, dtype: np.dtype) -> Array:
+    """Return what `few_active` in features.py does, as one of SciPy's sparse matrices.
+
+    Such a matrix works with `@` like an array, but stores only the entries that are not 0: their
+    values, their rows, and the place in those two lists at which each column starts.
+    """
+    from scipy.sparse import csc_array  # It is slow to import, and most runs do not need it.
+
+    n_columns, per_column = active_rows.shape
+    values = np.full(active_rows.size, value, dtype)
+    starts = per_column * np.arange(n_columns + 1, dtype=active_rows.dtype)
+    return csc_array((values, active_rows.ravel(), starts), shape=(n_features, n_columns))
+
+
+def quick_score(score: Score, theta: Array, batch: Batch, weights: Array) -> Array:
+    """Return `score(theta, batch, weights)`, without the steps whose weight is 0."""
+    if all_zero(weights):
+        return np.zeros(len(theta))
+    is_mostly_padding = len(weights) >= 2 * batch.steps
+    if len(weights) < FEW_COLUMNS or not is_mostly_padding:
+        return score(theta, batch, weights)
+    used = np.flatnonzero(weights != 0)
+    used_steps = replace(
+        batch,
+        observations=take_columns(batch.observations, used),
+        actions=take_columns(batch.actions, used),
+        parameters=take_columns(batch.parameters, used),
+    )
+    return score(theta, used_steps, weights[used])
+
+
+def quick_returns(returns_to_go: ReturnsToGo, rewards: Array, gamma: float) -> Array:
+    """Return `returns_to_go(rewards, gamma)`, without a Python loop over all T steps.
+
+    Returns are a linear function of the rewards, so a matrix product gives them. The matrix comes
+    from `returns_to_go` itself. If that has been edited to do something that the products do not
+    reproduce, it is simply called.
+    """
+    holds_floats = rewards.dtype.kind == "f"
+    if not (holds_floats and _products_agree(returns_to_go, gamma)):
+        return returns_to_go(rewards, gamma)
+    steps, n_episodes = rewards.shape
+    if all_equal(rewards):
+        one_episode = _returns_of_a_constant(returns_to_go, rewards.flat[0], steps, gamma)
+    elif episodes_tie(rewards):  # A matrix product might round each column in another way.
+        one_episode = _returns_by_products(returns_to_go, rewards[:, :1], gamma)
+    else:
+        return _returns_by_products(returns_to_go, rewards, gamma)
+    return one_episode.repeat(n_episodes, axis=1)
+
+
+def forget() -> None:
+    """Drop what is remembered of `returns_to_go`. Each run does this, in case it was edited."""
+    _products_agree.cache_clear()
+    _discount_matrix.cache_clear()
+    _returns_of_a_constant.cache_clear()
+
+
+def _returns_by_products(returns_to_go: ReturnsToGo, rewards: Array, gamma: float) -> Array:
+    """Cut time into blocks, and get each block's returns from one matrix product."""
+    steps, n_episodes = rewards.shape
+    matrix = _discount_matrix(returns_to_go, gamma, rewards.dtype)
+    if steps <= BLOCK:
+        return matrix[:steps, :steps] @ rewards
+
+    n_blocks = math.ceil(steps / BLOCK)
+    padded = np.zeros((n_blocks * BLOCK, n_episodes), rewards.dtype)
+    padded[:steps] = rewards
+    blocks = padded.reshape(n_blocks, BLOCK, n_episodes)
+
+    # Seen as one long step, a block earns its own discounted sum, and discounts by gamma^BLOCK.
+    # The returns of those long steps are the returns from the start of each block.
+    block_sums = matrix[0] @ blocks
+    from_each_start = _returns_by_products(returns_to_go, block_sums, gamma**BLOCK)
+
+    # All that comes after a block counts as part of its last reward.
+    blocks[:-1, -1] += gamma * from_each_start[1:]
+    returns = matrix @ blocks
+    return returns.reshape(-1, n_episodes)[:steps]
+
+
+@lru_cache(maxsize=16)
+def _discount_matrix(returns_to_go: ReturnsToGo, gamma: float, dtype: np.dtype) -> Array:
+    """Return the matrix whose column k holds the returns that a reward of 1 at step k gives."""
+    return returns_to_go(np.eye(BLOCK), gamma).astype(dtype)
+
+
+@lru_cache(maxsize=1, typed=True)
+def _returns_of_a_constant(
+    returns_to_go: ReturnsToGo, reward: np.floating, steps: int, gamma: float
+) -> Array:
+    """Return the (T, 1) returns of one reward at every step. The last answer is remembered."""
+    return _returns_by_products(returns_to_go, np.full((steps, 1), reward), gamma)
+
+
+@lru_cache(maxsize=16)
+def _products_agree(returns_to_go: ReturnsToGo, gamma: float) -> bool:
+    """Try both ways on random rewards: tiny ones, ordinary ones and huge ones."""
+    if returns_to_go.__module__ != "agents.returns":  # It has been replaced by another function.
+        return False
+    sizes = np.array([1e-6, 1.0, 1e9])
+    rewards = sizes * np.random.default_rng(0).normal(size=(BLOCK + 8, len(sizes)))
+    plain = returns_to_go(rewards.copy(), gamma)
+    quick = _returns_by_products(returns_to_go, rewards, gamma)
+    return bool((abs(plain - quick) < 1e-5 * sizes).all())

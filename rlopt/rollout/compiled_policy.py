@@ -1,0 +1,101 @@
+"""Lay a policy out as the kernel reads it, by the compiled forms that its parts declare."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from agents import tiles
+from agents.compiled_forms import Affine, Form, TanhLayers, Tiles
+from agents.episodes import Array
+from rlopt.rollout.actor import Actor
+from rlopt.rollout.kernels.forward import TILES
+from rlopt.rollout.kernels.play import Shape
+from rlopt.rollout.spaces import box_mapping
+from rlopt.simulators.lanes import WIDTH
+from rlopt.simulators.physics import NotCompiled
+
+# A subclass may override these and keep its parent's form: none of them computes an output.
+NOT_PLAYED = {"__init__", "start", "calibrate", "fit", "figures", "tangent"}
+
+
+def declared_form(part: Any) -> Form | None:
+    """Return the compiled form that a part declares, if it has one.
+
+    A form that is inherited describes the parent, so it does not count for a class that has
+    overridden anything which the parent computes with.
+    """
+    overridden = {name for name, value in getattr(part, "__dict__", {}).items() if callable(value)}
+    for kind in type(part).__mro__:
+        if "compiled_form" in vars(kind):
+            if any(hasattr(kind, name) for name in overridden - NOT_PLAYED):
+                return None
+            return part.compiled_form()
+        overridden.update(name for name, value in vars(kind).items() if _is_a_method(name, value))
+    return None
+
+
+def _is_a_method(name: str, value: Any) -> bool:
+    is_special = name.startswith("__") and name != "__call__"  # such as what @dataclass adds
+    return not is_special and (callable(value) or hasattr(value, "__get__"))
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Return an empty array that starts on a cache line, where vectors load and store fastest."""
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
+
+
+class CompiledPolicy:
+    """The kernel checks no bounds, so it is given only arrays whose sizes are set here."""
+
+    def __init__(self, actor: Actor, dtype: Any) -> None:
+        self.features = actor.written_features
+        features_form = declared_form(self.features)
+        network_form = declared_form(actor.written_network)
+        if not isinstance(features_form, Affine | Tiles):
+            raise NotCompiled("these features have no compiled copy")
+        if not isinstance(network_form, TanhLayers):
+            raise NotCompiled("this policy has no compiled copy")
+
+        distribution = actor.policy.distribution
+        D = len(actor.environment.continuous)
+        self.tiled = isinstance(features_form, Tiles)
+        self.n_log_stds = distribution.n_log_stds
+        hidden = [shape[0] for shape in network_form.shapes[:-1]]
+        inputs = [TILES if self.tiled else D + 1, *hidden]
+        sizes = [*hidden, distribution.n_outputs - self.n_log_stds]
+        self.layer_shapes = list(zip(sizes, inputs))
+        self.theta = np.empty(np.dot(inputs, sizes) + self.n_log_stds)
+
+        # Where every choice is between two logits, the kernel works out only the gap between them.
+        choices = distribution.choices
+        paired = set(choices) == {2} and sizes[-1] == sum(choices)
+        if paired:
+            sizes[-1] //= 2
+        kind = "tiles" if self.tiled else "affine"
+        self.shape = Shape(D, kind, bool(hidden), sizes[-1], choices, paired)
+
+        self.units = np.zeros((2, D), dtype)
+        self.hashes = np.zeros((tiles.TILINGS + 1, D), np.uint32)
+        weights = np.empty(np.dot(inputs, sizes), np.float32)
+        activations = aligned((2, max(sizes), WIDTH), np.float32)
+        self.arrays = self.theta, weights, self.units, self.hashes, np.array(sizes), activations
+        self.box = np.zeros((6, sizes[-1]))
+        if self.n_log_stds:
+            self.box[:4] = box_mapping(actor.environment.action_space)
+
+    def load(self, theta: Array) -> None:
+        """Copy in theta, and the features' numbers as they are now."""
+        form = self.features.compiled_form()
+        self.theta[...] = theta
+        self.units[0] = form.centre
+        if self.tiled:
+            self.units[1] = form.resolution
+            self.hashes[:-1] = form.shifts
+            self.hashes[-1] = form.multipliers
+        else:
+            self.units[1] = form.scale
+        if self.n_log_stds:
+            self.box[4] = theta[-self.n_log_stds :]
+            np.exp(self.box[4], out=self.box[5])

@@ -1,0 +1,34 @@
+"""Refuse a run that would not fit into memory, before it starts."""
+
+import itertools
+
+from rlopt.errors import UserError
+from rlopt.rollout.environment import ENDLESS, Environment
+from rlopt.settings.config import MAX_NUMBERS, Config
+
+MAX_PARAMETERS = MAX_NUMBERS // 10  # An optimizer keeps several arrays of theta's size.
+
+
+def check_size(config: Config, environment: Environment, n_features: int) -> None:
+    """Refuse too large a batch or policy. An episode limit that rlopt chose is lowered first."""
+    hidden = config.hidden if config.policy == "mlp" else []
+    layers = [*hidden, environment.distribution.n_outputs]
+    numbers_per_step = len(environment.continuous) + sum(layers)
+
+    if not (config.max_episode_steps or environment.own_limit):
+        steps_that_fit = MAX_NUMBERS // (config.batch * numbers_per_step)
+        environment.limit = min(environment.limit, max(ENDLESS, steps_that_fit))
+    if config.batch * environment.limit * numbers_per_step > MAX_NUMBERS:
+        raise UserError(
+            f"a batch could hold {config.batch:,} episodes x {environment.limit:,} steps x "
+            f"{numbers_per_step:,} numbers, and the limit is {MAX_NUMBERS:,}: "
+            "lower --batch or --max-episode-steps"
+        )
+
+    sizes = itertools.pairwise([n_features, *layers])
+    n_parameters = sum(n_inputs * n_units for n_inputs, n_units in sizes)
+    if n_parameters > MAX_PARAMETERS:
+        raise UserError(
+            f"--env and --hidden ask for about {n_parameters:,} parameters, "
+            f"and the limit is {MAX_PARAMETERS:,}"
+        )

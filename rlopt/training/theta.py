@@ -1,0 +1,44 @@
+"""A run's theta means nothing without the features that it was learned on, so it carries them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agents.episodes import Array
+from rlopt.settings.parts import short_name
+
+
+class LearnedOn(NamedTuple):
+    name: str  # of the features, as --features takes it but without a file
+    state: dict[str, Any] | None  # their attributes, or None if those could not be read
+
+
+class Theta(np.ndarray[Any, Any]):
+    """This is an array with one more attribute, which its copies and its pickles keep."""
+
+    learned_on: LearnedOn | None
+
+    @classmethod
+    def of(cls, theta: Array, features: str, state: dict[str, Any] | None) -> "Theta":
+        result = theta.view(cls)
+        result.learned_on = LearnedOn(short_name(features), state)
+        return result
+
+    def __array_finalize__(self, source: Any) -> None:
+        """NumPy calls this for every new array that it makes from this one."""
+        self.learned_on = getattr(source, "learned_on", None)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """Make a result such as `theta.sum()` a plain number."""
+        if return_scalar:
+            return array[()]
+        return super().__array_wrap__(array, context)
+
+    def __reduce__(self) -> Any:
+        return np.ndarray.view, (np.array(self), Theta), vars(self)
+
+    def __setstate__(self, state: Any) -> None:
+        vars(self).update(state)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
