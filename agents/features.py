@@ -117,6 +117,5 @@ def few_active(active_rows: Array, n_features: int, value: float, dtype: np.dtyp
     if shortcuts.sparse_is_quicker(n_features, n_columns):
         return shortcuts.sparse_columns(active_rows, n_features, value, dtype)
     features = np.zeros((n_features, n_columns), dtype)
-    for rows in active_rows.T:
-        features[rows, np.arange(n_columns)] = value
+    features[active_rows.T, np.arange(n_columns)] = value
     return features

@@ -119,7 +119,7 @@ def quick_returns(returns_to_go: ReturnsToGo, rewards: Array, gamma: float) -> A
 
 
 def forget() -> None:
-    """Drop what is remembered of `returns_to_go`. Each run does this, in case it was edited."""
+    """Drop what is remembered of `returns_to_go`. A run does this if that was edited."""
     _products_agree.cache_clear()
     _discount_matrix.cache_clear()
     _returns_of_a_constant.cache_clear()

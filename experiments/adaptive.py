@@ -11,11 +11,10 @@ import numpy as np
 import rlopt
 from agents.episodes import Array
 from experiments.study import FIGURES, best_rate, panels, write
-from rlopt.comparison.figures import band
-from rlopt.intervals import mean_interval
+from rlopt.intervals import mean_band, mean_interval
 from rlopt.optimizers import OPTIMIZERS, Adam, Optimizer
 from rlopt.playground.surfaces import descend
-from rlopt.records.plots import COLOURS, GREY, style
+from rlopt.records.plots import COLOURS, GREY, draw_band, style
 
 SEEDS = 20
 SHARES = np.geomspace(0.5, 0.005, 5)  # of the examples in which a feature is 1, not 0
@@ -98,7 +97,14 @@ def draw(
     sparse, fading, bias, learning = grid.flat
     for name, fit in fits.items():
         label = f"{name} at lr {fit.lr:.2g}"
-        band(sparse, 100 * SHARES, fit.errors, color=COLOURS[name], marker="o", label=label)
+        draw_band(
+            sparse,
+            100 * SHARES,
+            mean_band(fit.errors),
+            color=COLOURS[name],
+            marker="o",
+            label=label,
+        )
     sparse.set(xscale="log", yscale="log")
     sparse.set_xticks([], minor=True)
     sparse.set_xticks(100 * SHARES, [f"{100 * share:.2g}%" for share in SHARES])
@@ -117,7 +123,14 @@ def draw(
 
     for (lr, result), dashes in zip(trained.items(), ("-", "--", ":")):
         updates, label = range(1, result.curves.shape[1] + 1), f"lr {lr:g}"
-        band(learning, updates, result.curves, color=COLOURS["adam"], linestyle=dashes, label=label)
+        draw_band(
+            learning,
+            updates,
+            mean_band(result.curves),
+            color=COLOURS["adam"],
+            linestyle=dashes,
+            label=label,
+        )
     style(learning, "update", "mean return", "Adam on CartPole")
     for axes in grid.flat:
         axes.legend(edgecolor="none")

@@ -70,9 +70,9 @@ def train(baseline: str, lr: float, seeds: int, **settings: Any) -> Contender:
 def draw(contenders: list[Contender], file: Path) -> None:
     figure, grid = panels(2, len(contenders), 4.2, 3.3)
     p = np.linspace(0.045, 0.97, 300)
-    for (landscape, chances), one in zip(grid.T, contenders):
-        colour, ends = BASELINE_COLOURS[one.baseline], one.paths[:, -1]
-        middle = np.median(one.paths, axis=0)
+    for (landscape, chances), contender in zip(grid.T, contenders):
+        colour, ends = BASELINE_COLOURS[contender.baseline], contender.paths[:, -1]
+        middle = np.median(contender.paths, axis=0)
         landscape.plot(logit(p), exact_value(p), color="black", linewidth=1, label="exact J(θ)")
         marks = middle[MARKS]
         landscape.plot(
@@ -85,9 +85,9 @@ def draw(contenders: list[Contender], file: Path) -> None:
         landscape.plot(logit(ends), exact_value(ends), ".", label="each run's end", **dots)
         landscape.set(xlim=(-3.7, 3.7), ylim=(-90, 0))
         landscape.legend(loc="lower center", edgecolor="none")
-        style(landscape, "θ, the logit of p(right)", "J", one.label())
+        style(landscape, "θ, the logit of p(right)", "J", contender.label())
 
-        chances.plot(one.paths.T, color=colour, linewidth=0.5, alpha=0.4)
+        chances.plot(contender.paths.T, color=colour, linewidth=0.5, alpha=0.4)
         chances.plot(middle, color="black", label="median")
         chances.axhline(BEST_P, color="black", linestyle="--", linewidth=1, label="2 − √2")
         chances.set_ylim(0, 1)
@@ -99,10 +99,13 @@ def draw(contenders: list[Contender], file: Path) -> None:
 def main(folder: Path = FIGURES) -> None:
     contenders = [train(baseline, lr, SEEDS, **QUICK) for baseline, lr in CONTENDERS]
     print(f"In the second half of {QUICK['episodes']:,} episodes, over {SEEDS} seeds")
-    for one in contenders:
-        p, spread = (mean_interval(x).text(".3f") for x in (one.late().mean(axis=1), one.spread()))
-        value = mean_interval(exact_value(one.late()).mean(axis=1)).text(".2f")
-        print(f"  {one.label():28} p {p}, off the optimum by {spread}, J {value}")
+    for contender in contenders:
+        p, spread = (
+            mean_interval(x).text(".3f")
+            for x in (contender.late().mean(axis=1), contender.spread())
+        )
+        value = mean_interval(exact_value(contender.late()).mean(axis=1)).text(".2f")
+        print(f"  {contender.label():28} p {p}, off the optimum by {spread}, J {value}")
     draw(contenders, folder / "corridor.png")
 
     print(f"After {SETTLING['episodes']:,} episodes at a falling rate, over {SETTLING_SEEDS} seeds")

@@ -55,13 +55,13 @@ def table(results: dict[str, rlopt.Comparison]) -> str:
 def contrasts(result: rlopt.Comparison) -> dict[str, Estimate]:
     """Whole families' means, which are far less noisy than any one rule's."""
     families: dict[str, list[Array]] = {}
-    for one in result.standings:
+    for standing in result.standings:
         kind = (
-            pkgutil.resolve_name(NAMES["opt"][one.label]).step_kind
-            if one.label != CONTROL
+            pkgutil.resolve_name(NAMES["opt"][standing.label]).step_kind
+            if standing.label != CONTROL
             else CONTROL
         )
-        families.setdefault(kind, []).append(one.scores)
+        families.setdefault(kind, []).append(standing.scores)
     means = {kind: np.mean(scores, axis=0) for kind, scores in families.items()}
     return {
         kind: Mean.of(means["normalized"] - means[kind], result.overall.groups).estimate()
@@ -74,7 +74,7 @@ def draw(results: dict[str, rlopt.Comparison]) -> Figure:
     """For each learner, the aggregate beside each task's own normalized mean."""
     figure = Figure(figsize=(11, 5.6), layout="constrained")
     panels = figure.subplots(1, 2 * len(results), sharey=True, width_ratios=[2, 3] * len(results))
-    labels = [one.label for one in next(iter(results.values())).ranked]
+    labels = [standing.label for standing in next(iter(results.values())).ranked]
     for (learner, result), (means, tasks) in zip(results.items(), panels.reshape(-1, 2)):
         for row, label in enumerate(labels):
             colour = COLOURS["adam"] if label in result.overall.unbeaten else GREY

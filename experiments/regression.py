@@ -11,11 +11,10 @@ import numpy as np
 from agents.episodes import Array
 from agents.regularizers import Regularizer
 from experiments.study import FIGURES, best_rate, panels, shades, write
-from rlopt.comparison.figures import band
-from rlopt.intervals import mean_interval
+from rlopt.intervals import mean_band, mean_interval
 from rlopt.optimizers import SGD, Nesterov, Vector
 from rlopt.playground.surfaces import descend
-from rlopt.records.plots import COLOURS, GREY, style
+from rlopt.records.plots import COLOURS, GREY, draw_band, style
 
 SEEDS = 20
 EXAMPLES, NOISE = 2048, 0.5
@@ -124,7 +123,7 @@ def draw_batches(results: dict[int, Progress], file: Path) -> None:
     for (batch, result), colour in zip(results.items(), shades(len(results))):
         label = {1: "single example", EXAMPLES: "full batch"}.get(batch, f"batch of {batch}")
         for axes, x in (by_update, result.updates), (by_cost, result.updates * batch):
-            band(axes, x, result.excess, geometric=True, color=colour, label=label)
+            draw_band(axes, x, mean_band(result.excess, geometric=True), color=colour, label=label)
     for axes in by_update, by_cost:
         axes.axhline(TARGET, color=GREY, linestyle="--", linewidth=1, label=f"within {TARGET:.0%}")
         axes.set(xscale="log", yscale="log", ylim=(2e-3, 20))
@@ -145,8 +144,16 @@ def draw_penalty(sweep: dict[float, Array], fits: dict[float, Vector], file: Pat
     style(curves, "x", "y", f"{TERMS} weights fitted to {POINTS} points")
 
     fitted, fresh = np.stack(list(sweep.values()), axis=-1)
-    band(by_strength, list(sweep), fresh, color=COLOURS["rmsprop"], label="new points")
-    band(by_strength, list(sweep), fitted, color=COLOURS["adam"], label="the points fitted")
+    draw_band(
+        by_strength, list(sweep), mean_band(fresh), color=COLOURS["rmsprop"], label="new points"
+    )
+    draw_band(
+        by_strength,
+        list(sweep),
+        mean_band(fitted),
+        color=COLOURS["adam"],
+        label="the points fitted",
+    )
     by_strength.axhline(SCATTER**2, color=GREY, linestyle="--", linewidth=1, label="the noise")
     by_strength.set_xscale("symlog", linthresh=STRENGTHS[0], linscale=0.5)
     by_strength.set(xlim=(0, STRENGTHS[-1]), ylim=(0, 0.3))

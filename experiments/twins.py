@@ -43,7 +43,7 @@ def twin_of(name: str, scale: float) -> type:
 def scores_of(opts: list[Any], repeat: int, **settings: Any) -> Array:
     """(2, seeds), from one whole comparison."""
     result = rlopt.compare_optimizers(opts, seed=APART * repeat, quiet=True, **settings)
-    return np.array([one.scores for one in result.standings])
+    return np.array([standing.scores for standing in result.standings])
 
 
 def against_twins(name: str, repeats: int, **settings: Any) -> Array:

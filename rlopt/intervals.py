@@ -1,5 +1,6 @@
 """Student's t interval for a mean, which both evaluation and comparison report."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,3 +34,25 @@ def mean_interval(values: Array) -> Estimate:
         return Estimate(mean)
     half = float(half_width(np.std(values, ddof=1), len(values)))
     return Estimate(mean, mean - half, mean + half)
+
+
+class Band(NamedTuple):
+    """This is a mean curve, with the ends of its 95% interval at each point."""
+
+    mean: Array
+    low: Array
+    high: Array
+
+
+def mean_band(
+    runs: Array, geometric: bool = False, interval: Callable[[Array], Estimate] = mean_interval
+) -> Band:
+    """Return the band of (runs, points) values. Without an interval, it has no width.
+
+    `interval` gives the estimate at one point. With `geometric`, it is given the logarithms.
+    """
+    values = np.log(runs) if geometric else np.asarray(runs)
+    estimates = [interval(at_one_point) for at_one_point in values.T]
+    rows = [[found.value] * 3 if found.low is None else list(found) for found in estimates]
+    curves = np.array(rows).T
+    return Band(*(np.exp(curves) if geometric else curves))

@@ -243,7 +243,7 @@ class Muon(Optimizer):
         shapes = self.shapes or [theta.shape]
         blocks = np.split(ahead, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
         matrices = [block.reshape(-1, shape[-1]) for block, shape in zip(blocks, shapes)]
-        direction = np.concatenate([self.orthogonalized(one) for one in matrices], axis=None)
+        direction = np.concatenate([self.orthogonalized(matrix) for matrix in matrices], axis=None)
         return theta + self.lr * (direction - self.weight_decay * theta)
 
     def orthogonalized(self, matrix: Vector) -> Vector:

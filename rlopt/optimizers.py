@@ -1,8 +1,9 @@
-"""Seven ways to turn a gradient into a step. All of them ascend: to minimize f, pass -grad f.
+"""These seven rules turn a gradient into a step. They all ascend: to minimize f, pass -grad f.
 
 theta and grad are flat float64 arrays, and every operation is element by element. An optimizer's
 state is its plain attributes, which checkpoints save. Buffers start as the number 0, which NumPy
-broadcasts to the shape of the first gradient.
+broadcasts to the shape of the first gradient. `field(init=False)` marks such a buffer: it is state,
+and not a setting that the constructor takes.
 """
 
 from dataclasses import dataclass, field
@@ -18,22 +19,30 @@ Vector = NDArray[np.float64]
 
 @dataclass(init=False)
 class Optimizer:
-    """The interface. A new optimizer subclasses it and writes `step`; `self.lr` is given."""
+    """A new optimizer subclasses this and writes `step`, in which it can use `self.lr`."""
 
     lr: float = 0.01
-    shapes: ClassVar = ()  # of theta's blocks, in order; rlopt sets it before the first step
-    step_kind: ClassVar = "gradient"  # "normalized" if steps do not grow with the gradient
-    search: ClassVar[dict] = {}  # what a comparison tunes besides lr, as name: (low, high, scale)
+
+    # A ClassVar belongs to the class, and is not an argument of the constructor.
+    # rlopt sets `shapes` before the first step: they are those of the matrices that make up theta.
+    shapes: ClassVar = ()
+    # This is "normalized" for a rule whose steps do not grow with the gradient. It decides how a
+    # learner scales the default rate.
+    step_kind: ClassVar = "gradient"
+    # A comparison tunes lr and these settings, each given as name: (lowest, highest, spacing).
+    # The values that it tries are evenly spaced in log(x) for "log", or in log(1 - x) for "decay".
+    search: ClassVar[dict] = {}
 
     def __init__(self, lr: float | None = None) -> None:
+        """Without a rate, take the default that the subclass declares."""
         self.lr = type(self).lr if lr is None else lr
 
     def lookahead(self, theta: Vector) -> Vector:
-        """The point at which the next gradient is to be measured."""
+        """Return the point at which the next gradient is to be measured."""
         return theta
 
     def step(self, theta: Vector, grad: Vector) -> Vector:
-        """The next theta, as a new array."""
+        """Return the next theta, as a new array."""
         raise NotImplementedError(f"{type(self).__name__} needs a method step(theta, grad)")
 
 

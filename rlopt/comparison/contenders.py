@@ -98,7 +98,11 @@ def _non_default_values(opt: Any) -> dict[str, Any]:
     """The values in which an object differs from one made without arguments."""
     if is_maker(opt):
         return dict(getattr(opt, "keywords", {}))
-    usual = {key: one.default for key, one in parameters(type(opt)).items() if hasattr(opt, key)}
+    usual = {
+        key: parameter.default
+        for key, parameter in parameters(type(opt)).items()
+        if hasattr(opt, key)
+    }
     with contextlib.suppress(Exception):
         plain = type(opt)()
         usual = {key: getattr(plain, key) for key in ["lr", *usual]}
@@ -110,14 +114,20 @@ def combined(families: list[Contender], vary: dict[str, list[Any]]) -> list[Cont
     """Each contender under each combination of the varied values."""
     if (count := len(families) * math.prod(map(len, vary.values()))) > MAX_CONTENDERS:
         raise UserError(f"--opts, --vary: {count:,} contenders; the limit is {MAX_CONTENDERS}")
-    for one in families:
-        for key in vary.keys() & one.named.keys():
-            raise UserError(f"{one.label} fixes {key}, which --vary is to vary")
+    for contender in families:
+        for key in vary.keys() & contender.named.keys():
+            raise UserError(f"{contender.label} fixes {key}, which --vary is to vary")
     facets = [dict(zip(vary, values)) for values in itertools.product(*vary.values())]
     return _with_unique_labels(
         [
-            Contender(_with(one.label, facet), one.opt, one.named | facet, facet, one.label)
-            for one in families
+            Contender(
+                _with(contender.label, facet),
+                contender.opt,
+                contender.named | facet,
+                facet,
+                contender.label,
+            )
+            for contender in families
             for facet in facets
         ]
     )
@@ -139,9 +149,9 @@ def _with(name: str, values: Mapping[str, Any]) -> str:
 
 def _with_unique_labels(contenders: list[Contender]) -> list[Contender]:
     result: dict[str, Contender] = {}
-    for one in contenders:
-        label, number = one.label, 1
+    for contender in contenders:
+        label, number = contender.label, 1
         while label in result:
-            label = f"{one.label} ({(number := number + 1)})"
-        result[label] = replace(one, label=label)
+            label = f"{contender.label} ({(number := number + 1)})"
+        result[label] = replace(contender, label=label)
     return list(result.values())

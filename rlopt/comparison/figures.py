@@ -13,12 +13,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from agents.episodes import Array
 from rlopt.comparison.lettering import fonts_for, spelled, wrapped
 from rlopt.comparison.panels import Panel, Plotter
 from rlopt.comparison.result import Comparison
 from rlopt.comparison.tables import width
-from rlopt.intervals import half_width
 from rlopt.records.plots import style
 
 COLUMN, PAGE = 3.3, 6.9  # inches: one column of a two-column paper, and both
@@ -40,7 +38,9 @@ STYLE: Any = {
 def styled(result: Comparison) -> Iterator[Plotter]:
     """Figures are to be drawn and saved inside this."""
     names = [key for entry in result.plan.entries for key in entry.space]
-    families, missing = fonts_for([*(one.label for one in result.standings), *result.tasks, *names])
+    families, missing = fonts_for(
+        [*(standing.label for standing in result.standings), *result.tasks, *names]
+    )
     with matplotlib.rc_context(STYLE | {"font.family": families}):
         yield Plotter(result, partial(spelled, missing=missing))
 
@@ -91,7 +91,9 @@ def _sheet(name: str, panels: list[Panel], plotter: Plotter) -> Figure:
     """Up to four panels fill one column, and more of them the page's width."""
     contenders, vary = plotter.result.plan.contenders, plotter.result.protocol.vary
     across = 1 if len(panels) <= 4 else 2 if name == "intervals" else 3
-    labels: dict[str, Any] = {one.label: plotter.looks[one.label] for one in contenders}
+    labels: dict[str, Any] = {
+        contender.label: plotter.looks[contender.label] for contender in contenders
+    }
     if name == "facets":
         *_, last = vary.values()
         across = len(last) if 1 < len(last) <= 4 else across
@@ -124,15 +126,3 @@ def _sheet(name: str, panels: list[Panel], plotter: Plotter) -> Figure:
         handles, texts, loc="outside lower center", frameon=False, ncols=columns, columnspacing=1
     )
     return figure
-
-
-def band(axes: Any, x: Any, runs: Array, geometric: bool = False, **line: Any) -> Any:
-    """Draw the mean of (seeds, points) values, with its 95% interval at each point."""
-    values, back = (np.log(runs), np.exp) if geometric else (runs, np.asarray)
-    mean = values.mean(axis=0)
-    (drawn,) = axes.plot(x, back(mean), **{"marker": "o" * (len(x) == 1)} | line)
-    if len(values) > 1:
-        half = half_width(values.std(axis=0, ddof=1), len(values))
-        low, high = back(mean - half), back(mean + half)
-        axes.fill_between(x, low, high, color=drawn.get_color(), alpha=0.2, linewidth=0)
-    return drawn

@@ -96,7 +96,10 @@ def encoded(lines: list[dict[str, Any]]) -> bytes:
 def write_plan(folder: Path, plan: Plan) -> None:
     stored = plan.to_json()
     names = [name for entry in plan.entries for name in entry.config.names().values()]
-    given = [*plan.shared.values(), *(v for one in plan.contenders for v in one.named.values())]
+    given = [
+        *plan.shared.values(),
+        *(v for contender in plan.contenders for v in contender.named.values()),
+    ]
     trust.grant(folder, {*names, *(name for name in given if isinstance(name, str))})
     with writing(folder):
         write_json(folder / PLAN, stored)

@@ -37,7 +37,7 @@ def page_of(result: Comparison) -> str:
         looks=looks,
         numbers={label: number for number, label in enumerate(looks)},
         panels=svg_panels(result),
-        about={one.label: _about(result, one) for one in plan.contenders},
+        about={contender.label: _about(result, contender) for contender in plan.contenders},
         is_tuned=any(entry.is_tuned for entry in plan.entries),
         cost=cost(plan.protocol.trials, plan.protocol.tune_seeds),
         single_seeds=single_seeds(plan),
@@ -50,22 +50,24 @@ def page_of(result: Comparison) -> str:
     )
 
 
-def _about(result: Comparison, one: Contender) -> dict[str, str]:
-    entry = next(entry for entry in result.plan.entries if entry.label == one.label)
+def _about(result: Comparison, contender: Contender) -> dict[str, str]:
+    entry = next(entry for entry in result.plan.entries if entry.label == contender.label)
     ranges = [f"{k} from {low:g} to {high:g}" for k, (low, high, _) in entry.space.items()]
     fixed = {k: v for k, v in entry.config.opt_args.items() if k not in entry.space}
     fixed |= {} if entry.tunes_rate else {"lr": entry.config.lr}
     return {
         "rule": entry.config.opt,
         "what it is": entry.about,
-        "fixed": words(fixed | one.named),
+        "fixed": words(fixed | contender.named),
         "tuned": ", ".join(["lr"] * entry.tunes_rate + ranges),
     }
 
 
 def _runs(result: Comparison) -> dict[str, Any]:
     """The reported runs come first. Each command is in three parts, of which two are shared."""
-    entries = {(one.label, one.task): number for number, one in enumerate(result.plan.entries)}
+    entries = {
+        (entry.label, entry.task): number for number, entry in enumerate(result.plan.entries)
+    }
     flags: dict[Any, int] = {}
     rows = []
     for key in sorted(result.outcomes, key=lambda key: key.phase != "report")[:MOST_RUNS]:
@@ -73,7 +75,7 @@ def _runs(result: Comparison) -> dict[str, Any]:
         seed, score = str(key.seed), f"{run.score:,.6g}"
         rows.append([entries[key[:2]], key.phase, seed, score, flag, int(run.status == "diverged")])
     return {
-        "entries": [[one.label, one.task, one.command()] for one in result.plan.entries],
+        "entries": [[entry.label, entry.task, entry.command()] for entry in result.plan.entries],
         "flags": list(map(flags_of, flags)),
         "rows": rows,
     }

@@ -18,7 +18,8 @@ from rlopt.comparison.statistics import Mean
 from rlopt.comparison.styles import compact, line_styles, log_ticks, plain_ticks
 from rlopt.comparison.tables import score_name
 from rlopt.comparison.tuning import STAGES
-from rlopt.records.plots import GREY
+from rlopt.intervals import Band, mean_band
+from rlopt.records.plots import GREY, draw_band
 
 if TYPE_CHECKING:
     from rlopt.comparison.result import Comparison
@@ -43,10 +44,13 @@ class Plotter:
     def __post_init__(self) -> None:
         contenders = self.result.plan.contenders
         self.looks = line_styles(contenders)
-        firsts = {one.family: self.looks[one.label]["linestyle"] for one in reversed(contenders)}
+        firsts = {
+            contender.family: self.looks[contender.label]["linestyle"]
+            for contender in reversed(contenders)
+        }
         self.family_looks = {  # in a facet, a dash need not stand for its combination
-            one.label: self.looks[one.label] | {"linestyle": firsts[one.family]}
-            for one in contenders
+            contender.label: self.looks[contender.label] | {"linestyle": firsts[contender.family]}
+            for contender in contenders
         }
 
     def panels(self) -> Iterator[Panel]:
@@ -60,37 +64,43 @@ class Plotter:
             yield Panel("curves", name, name, partial(self.curves, ranking))
             if not several and ranking.task and ranking.task.unit == "episodes":
                 yield Panel("curves", name, "The same by steps", partial(self.by_steps, ranking))
-            if any(len(one.tuning.scores) > 1 for one in ranking.standings):
+            if any(len(standing.tuning.scores) > 1 for standing in ranking.standings):
                 yield Panel("rates", name, name, partial(self.rates, ranking))
         name = "" if several else next(iter(result.tasks))
-        if any(one.tuning.by_budget for one in result.standings):
+        if any(standing.tuning.by_budget for standing in result.standings):
             yield Panel("budget", name, "Score against tuning budget", self.budget)
         for setting in dict.fromkeys(key for entry in result.plan.entries for key in entry.space):
             title = f"Sensitivity to {setting}"
             yield Panel("sensitivity", name, title, partial(self.sensitivity, setting))
         contenders = result.plan.contenders
-        for facet in dict.fromkeys(words(one.facet) for one in contenders if one.facet):
-            some = [result[one.label] for one in contenders if words(one.facet) == facet]
+        for facet in dict.fromkeys(
+            words(contender.facet) for contender in contenders if contender.facet
+        ):
+            some = [
+                result[contender.label]
+                for contender in contenders
+                if words(contender.facet) == facet
+            ]
             yield Panel("facets", name, facet, partial(self.facet, some))
 
     def _ranking(self, task: str, ranking: Ranking, title: str) -> Panel:
-        lines = sum(self._tick(one).count("\n") + 1.5 for one in ranking.standings)
+        lines = sum(self._tick(standing).count("\n") + 1.5 for standing in ranking.standings)
         return Panel(
             "intervals", task, title, partial(self.intervals, ranking), max(2.4, 1 + 0.135 * lines)
         )
 
-    def _tick(self, one: Standing) -> str:
-        return wrapped(self.spell(one.label), 22)
+    def _tick(self, standing: Standing) -> str:
+        return wrapped(self.spell(standing.label), 22)
 
     def intervals(self, ranking: Ranking, axes: Any) -> None:
         """A dot for the mean, and under it a diamond for the interquartile mean."""
-        heights = np.array([self._tick(one).count("\n") + 1.5 for one in ranking.ranked])
+        heights = np.array([self._tick(standing).count("\n") + 1.5 for standing in ranking.ranked])
         rows = heights.cumsum() - heights / 2
-        for row, one in zip(rows, ranking.ranked):
-            look = self.looks[one.label] | {"linestyle": "-", "solid_capstyle": "butt"}
+        for row, standing in zip(rows, ranking.ranked):
+            look = self.looks[standing.label] | {"linestyle": "-", "solid_capstyle": "butt"}
             for (value, *ends), y, face in (
-                (one.mean, -0.25, look["color"]),
-                (one.interquartile_mean, 0.3, "white"),
+                (standing.mean, -0.25, look["color"]),
+                (standing.interquartile_mean, 0.3, "white"),
             ):
                 if ends[0] is not None:
                     axes.plot(ends, [row + y] * 2, **look, linewidth=2.2 if y < 0 else 1)
@@ -102,7 +112,7 @@ class Plotter:
                     ms=4.5 if y < 0 else 3,
                     mfc=face,
                 )
-            if one.diverged:
+            if standing.diverged:
                 axes.plot(
                     1.02,
                     row,
@@ -122,13 +132,15 @@ class Plotter:
     def curves(self, ranking: Ranking, axes: Any, some: list[Standing] | None = None) -> None:
         task = ranking.task
         x = np.array(task.ends if task else SHARES)
-        for one in some or ranking.standings:
-            look = self.family_looks[one.label] if some else self.looks[one.label]
-            self._band(axes, x, one.returns, look, len(some or ranking.standings))
-            if task and one.diverged:  # at the end of each such run
-                spent = (one.episodes if task.unit == "episodes" else one.steps)[one.failed, -1]
+        for standing in some or ranking.standings:
+            look = self.family_looks[standing.label] if some else self.looks[standing.label]
+            self._band(axes, x, standing.returns, look, len(some or ranking.standings))
+            if task and standing.diverged:  # at the end of each such run
+                spent = (standing.episodes if task.unit == "episodes" else standing.steps)[
+                    standing.failed, -1
+                ]
                 where = np.unique(spent.clip(x[0]))[:100]
-                heights = np.interp(where, x, one.returns.mean(axis=0))
+                heights = np.interp(where, x, standing.returns.mean(axis=0))
                 axes.plot(where, heights, **look | {"linestyle": ""}, marker="x", ms=6)
         if task and task.unit == "episodes" and x[-1] > 20 * x[0]:
             log_ticks(axes, compact)
@@ -142,11 +154,13 @@ class Plotter:
 
     def by_steps(self, ranking: Ranking, axes: Any) -> None:
         """Runs take different numbers of steps. One that is over keeps its last value."""
-        for one in ranking.standings:
-            first, last = np.maximum(1, np.median(one.steps[:, [0, -1]], axis=0))
+        for standing in ranking.standings:
+            first, last = np.maximum(1, np.median(standing.steps[:, [0, -1]], axis=0))
             grid = np.geomspace(first, last, 60)
-            values = np.array([np.interp(grid, x, y) for x, y in zip(one.steps, one.returns)])
-            self._band(axes, grid, values, self.looks[one.label], len(ranking.standings))
+            values = np.array(
+                [np.interp(grid, x, y) for x, y in zip(standing.steps, standing.returns)]
+            )
+            self._band(axes, grid, values, self.looks[standing.label], len(ranking.standings))
         log_ticks(axes, compact)
         axes.set_xlabel("environment steps")
         self._returns(axes, ranking)
@@ -155,44 +169,50 @@ class Plotter:
         """Everyone else is drawn faintly, and every facet has the same axes."""
         overall = self.result.overall
         x = overall.task.ends if overall.task else SHARES
-        for one in overall.standings:
-            axes.plot(x, one.returns.mean(axis=0), color=GREY, alpha=0.3, linewidth=0.6)
+        for standing in overall.standings:
+            axes.plot(x, standing.returns.mean(axis=0), color=GREY, alpha=0.3, linewidth=0.6)
         axes.update_datalim([(x[-1], y) for y in self._extent])
         self.curves(overall, axes, some)
 
     @cached_property
     def _extent(self) -> tuple[float, float]:
-        every = np.array([self._bounds(one.returns) for one in self.result.standings])
+        every = np.array([self._mean_band(standing.returns) for standing in self.result.standings])
         return every.min(), every.max()
 
-    def _bounds(self, runs: Array) -> Array:
-        """(2, points), and no further out than any run went."""
-        means = [statistics.mean(point, self.result.overall.groups) for point in runs.T]
-        ends = np.array(means).T[1:] if len(runs) > 1 else runs[[0, 0]]
-        return ends.clip(runs.min(), runs.max())
+    def _mean_band(self, runs: Array) -> Band:
+        """Return a band that allows for the luck of tuning, and goes no further than any run."""
+        interval = partial(statistics.mean, groups=self.result.overall.groups)
+        return Band(*np.clip(mean_band(runs, interval=interval), runs.min(), runs.max()))
 
     def profiles(self, ranking: Ranking, axes: Any) -> None:
-        every = np.concatenate([one.scores.ravel() for one in ranking.standings])
+        every = np.concatenate([standing.scores.ravel() for standing in ranking.standings])
         low, high = np.quantile(every, [0.02, 0.98])
         levels = np.linspace(min(0, max(low, -1)), max(1, min(high, 2)), 101)
-        for one in ranking.standings:
-            look = self.looks[one.label]
-            shares = statistics.profile(one.scores, levels, ranking.groups)
-            axes.plot(levels, shares.value, **look)
-            if shares.freedom and len(ranking.standings) <= BANDS_UP_TO:
-                _fill(axes, levels, np.clip(shares.bounds(), 0, 1), look)
+        for standing in ranking.standings:
+            look = self.looks[standing.label]
+            shares = statistics.profile(standing.scores, levels, ranking.groups)
+            ends = np.clip(shares.bounds(), 0, 1) if shares.freedom else [shares.value] * 2
+            band = Band(shares.value, *ends)
+            draw_band(axes, levels, band, _opacity(len(ranking.standings)), **look)
         axes.set(xlabel="normalized score", ylabel="share of runs above it", ylim=(-0.03, 1.03))
         plain_ticks(axes.xaxis, 5)
 
     def rates(self, ranking: Ranking, axes: Any) -> None:
-        for one in ranking.standings:
-            if len(one.tuning.scores) > 1:
-                tried = [(np.log10(key.values[0][1]), score) for key, score in one.tuning.trials]
+        for standing in ranking.standings:
+            if len(standing.tuning.scores) > 1:
+                tried = [
+                    (np.log10(key.values[0][1]), score) for key, score in standing.tuning.trials
+                ]
                 x, y, _ = _binned(tried, 8)
-                axes.plot(10**x, y, **self.looks[one.label], marker=".", ms=3)
-                won = np.interp(np.log10(one.tuning.lr), x, y)
+                axes.plot(10**x, y, **self.looks[standing.label], marker=".", ms=3)
+                won = np.interp(np.log10(standing.tuning.lr), x, y)
                 axes.plot(
-                    one.tuning.lr, won, **self.looks[one.label], marker="o", mec="white", ms=6
+                    standing.tuning.lr,
+                    won,
+                    **self.looks[standing.label],
+                    marker="o",
+                    mec="white",
+                    ms=6,
                 )
         log_ticks(axes, lambda x, _: f"{x:g}")
         axes.set(xlabel="learning rate", ylabel=self._score(ranking))
@@ -230,11 +250,15 @@ class Plotter:
     def budget(self, axes: Any) -> None:
         """Its last points are the reported scores."""
         counts = []
-        for one in (one for one in self.result.standings if one.tuning.by_budget):
-            counts = [*sorted(one.tuning.by_budget), self.result.protocol.trials]
-            means = [Mean.of(one.tuning.by_budget[count]) for count in counts[:-1]]
-            y, errors, *_ = np.array([*means, Mean.of(one.scores, self.result.overall.groups)]).T
-            self._with_errors(axes, [np.arange(len(y)), y, errors], one.label)
+        for standing in (
+            standing for standing in self.result.standings if standing.tuning.by_budget
+        ):
+            counts = [*sorted(standing.tuning.by_budget), self.result.protocol.trials]
+            means = [Mean.of(standing.tuning.by_budget[count]) for count in counts[:-1]]
+            y, errors, *_ = np.array(
+                [*means, Mean.of(standing.scores, self.result.overall.groups)]
+            ).T
+            self._with_errors(axes, [np.arange(len(y)), y, errors], standing.label)
         axes.set_xticks(range(len(counts)), [*map(str, counts[:-1]), f"all {counts[-1]}"])
         axes.set(xlabel="trials", ylabel=self._score(self.result.overall))
         axes.margins(x=0.1)
@@ -242,17 +266,14 @@ class Plotter:
 
     def _with_errors(self, axes: Any, points: Any, label: str) -> None:
         (x, y, errors), look = points, self.looks[label]
-        axes.plot(x, y, **look, marker="o", ms=3)
-        if len(self.looks) <= BANDS_UP_TO:
-            _fill(axes, x, [y - errors, y + errors], look)
+        band = Band(y, y - errors, y + errors)
+        draw_band(axes, x, band, _opacity(len(self.looks)), **look, marker="o", ms=3)
 
     def _score(self, ranking: Ranking) -> str:
         return score_name(ranking, self.result.protocol.metric).removesuffix(" over training")
 
     def _band(self, axes: Any, x: Array, runs: Array, look: dict[str, Any], lines: int) -> None:
-        axes.plot(x, runs.mean(axis=0), **look, marker="o" * (len(x) == 1))
-        if len(runs) > 1 and lines <= BANDS_UP_TO:
-            _fill(axes, x, self._bounds(runs), look)
+        draw_band(axes, x, self._mean_band(runs), _opacity(lines), **look)
 
     def _returns(self, axes: Any, ranking: Ranking) -> None:
         if ranking.task and (threshold := ranking.task.threshold) is not None:
@@ -263,8 +284,9 @@ class Plotter:
         plain_ticks(axes.yaxis, 5)
 
 
-def _fill(axes: Any, x: Any, bounds: Any, look: dict[str, Any]) -> None:
-    axes.fill_between(x, *bounds, color=look["color"], alpha=0.11, linewidth=0, gid=look["gid"])
+def _opacity(lines: int) -> float:
+    """Return how strongly a band is shaded among so many lines."""
+    return 0.11 if lines <= BANDS_UP_TO else 0
 
 
 def _binned(points: list[tuple[float, float]], bins: int) -> Array:

@@ -100,18 +100,22 @@ class Plan:
 
     def to_json(self) -> dict[str, Any]:
         names = {entry.label: entry.config.opt for entry in self.entries}
-        opts = {one.family: names[one.label] for one in self.contenders}
+        opts = {contender.family: names[contender.label] for contender in self.contenders}
         return {
             "format_version": FORMAT,
             **{name: getattr(self.protocol, name) for name in SIZES},
             "shared": _words(self.shared),
             "vary": _words(self.protocol.vary),
             "contenders": [
-                {"label": one.label, "opt": opts[one.label], "named": _words(one.named)}
-                for one in self.families
+                {
+                    "label": contender.label,
+                    "opt": opts[contender.label],
+                    "named": _words(contender.named),
+                }
+                for contender in self.families
             ],
             "tasks": [asdict(task) for task in self.tasks],
-            "entries": [vars(one) | {"config": one.config.to_toml()} for one in self.entries],
+            "entries": [vars(entry) | {"config": entry.config.to_toml()} for entry in self.entries],
             "history": self.history,
             "files": self.files,
         }
@@ -122,13 +126,13 @@ class Plan:
             Protocol(**{name: plan[name] for name in SIZES}, vary=pairs(plan["vary"])),
             pairs(plan["shared"]),
             [
-                Contender(one["label"], one["opt"], pairs(one["named"]))
-                for one in plan["contenders"]
+                Contender(contender["label"], contender["opt"], pairs(contender["named"]))
+                for contender in plan["contenders"]
             ],
             [Task(**task) for task in plan["tasks"]],
             [
-                Entry(**one | {"config": Config.of(tomllib.loads(one["config"]))})
-                for one in plan["entries"]
+                Entry(**entry | {"config": Config.of(tomllib.loads(entry["config"]))})
+                for entry in plan["entries"]
             ],
             plan["history"],
             plan["files"],

@@ -40,8 +40,8 @@ class Prepared:
     seconds: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
     timed: dict[str, tuple[float, float]] = field(default_factory=dict)  # the same, by config
 
-    def add(self, one: Contender, task: str, setup: Setup, saved: Entry | None) -> None:
-        isolated = self.isolated[one.label, task] = Isolated.of(setup.sources)
+    def add(self, contender: Contender, task: str, setup: Setup, saved: Entry | None) -> None:
+        isolated = self.isolated[contender.label, task] = Isolated.of(setup.sources)
         with repeatable(), isolated.fresh() as sources:
             fresh = Setup(setup.config, sources)
             sample = Training.started(fresh)  # which also fills Numba's cache for the workers
@@ -49,16 +49,17 @@ class Prepared:
             if (alike := repr(setup.with_(opt="", opt_args={}, lr=0).config)) not in self.timed:
                 self.timed[alike] = _seconds(fresh)
         setup, rule = setup.with_(engine=sample.config.engine), setup.sources["opt"]
-        self.setups[one.label, task], self.seconds[one.label, task] = setup, self.timed[alike]
+        self.setups[contender.label, task] = setup
+        self.seconds[contender.label, task] = self.timed[alike]
         if saved:
             self.plan.entries.append(replace(saved, config=setup.config))
             return
-        tunes, tables = self.plan.protocol.tune_seeds > 0, (one.named, self.plan.shared)
-        fixed = {*one.named, *(key for t in tables for key in pairs(t.get("opt_args", {})))}
+        tunes, tables = self.plan.protocol.tune_seeds > 0, (contender.named, self.plan.shared)
+        fixed = {*contender.named, *(key for t in tables for key in pairs(t.get("opt_args", {})))}
         tuned = tunes and "lr" not in fixed, space.declared(rule, fixed) if tunes else {}
         engine = collector_name(sample.config.engine, sample.why_gymnasium)
         is_public = sample.actor.environment.has_a_public_name()
-        entry = Entry(one.label, task, setup.config, *tuned, engine, is_public, _about(rule))
+        entry = Entry(contender.label, task, setup.config, *tuned, engine, is_public, _about(rule))
         self.plan.entries.append(entry)
 
 
@@ -89,7 +90,7 @@ def prepare(
     prepared, contenders = Prepared(plan), plan.contenders
     old_tasks = {task.name: task for task in saved.tasks} if saved else {}
     to_check = [k for k, v in given.items() if saved and (k in NAMES or saved.shared.get(k) != v)]
-    old_entries = {(one.label, one.task): one for one in saved.entries} if saved else {}
+    old_entries = {(kept.label, kept.task): kept for kept in saved.entries} if saved else {}
     for name, (env, comes_with) in envs.items():
         old = old_tasks.get(name)
         below = _untuned(old.settings if old else comes_with, plan.protocol)
@@ -105,23 +106,26 @@ def prepare(
             if (unit, int(float(given[unit]))) != (task.unit, task.budget):
                 raise changed(unit, f"{task.budget} {task.unit}", given[unit])
         plan.tasks.append(task)
-        for one in contenders:
-            if entry := old_entries.get((one.label, name)):
-                again = {k: given[k] for k in to_check if k not in one.named}
-                parts = (one.named | {"opt": one.opt}).items()
+        for contender in contenders:
+            if entry := old_entries.get((contender.label, name)):
+                again = {k: given[k] for k in to_check if k not in contender.named}
+                parts = (contender.named | {"opt": contender.opt}).items()
                 again |= {k: part for k, part in parts if k in NAMES and part in named_now}
                 setup = reopened(
                     entry.config, again | ({} if env is None else {"env": env}), folder
                 )
             else:
-                setup = one.setup(below, shared)
-            prepared.add(one, name, setup, entry)
+                setup = contender.setup(below, shared)
+            prepared.add(contender, name, setup, entry)
     return prepared
 
 
 def _parts_in(plan: Plan) -> list[tuple[str, Any]]:
     """Every part that its contenders and its shared settings name."""
-    tables = [plan.shared, *(one.named | {"opt": one.opt} for one in plan.families)]
+    tables = [
+        plan.shared,
+        *(contender.named | {"opt": contender.opt} for contender in plan.families),
+    ]
     varied = [(key, value) for key, values in plan.protocol.vary.items() for value in values]
     items = [*varied, *(item for table in tables for item in table.items())]
     return [(key, part) for key, part in items if key in NAMES]
@@ -142,13 +146,15 @@ def _extended(saved: Plan, new: Plan, given: set[str]) -> Plan:
         key: list({shown(v): v for v in values + protocol.vary.get(key, [])}.values())
         for key, values in old.vary.items()
     }
-    families = {one.label: one for one in saved.families}
-    for one in new.families:
-        before = families.get(one.label, one).named
-        for key in (before.keys() | one.named.keys()) - NAMES.keys():
-            if before.get(key) != one.named.get(key):
-                raise changed(key, f"{before.get(key)} for {one.label}", one.named.get(key))
-        families[one.label] = one
+    families = {contender.label: contender for contender in saved.families}
+    for contender in new.families:
+        before = families.get(contender.label, contender).named
+        for key in (before.keys() | contender.named.keys()) - NAMES.keys():
+            if before.get(key) != contender.named.get(key):
+                raise changed(
+                    key, f"{before.get(key)} for {contender.label}", contender.named.get(key)
+                )
+        families[contender.label] = contender
     shared = saved.shared | new.shared
     return Plan(protocol, shared, list(families.values()), [], [], saved.history, saved.files)
 
@@ -161,10 +167,10 @@ def _environments(
     named = [*table, *([] if env is None else listed(env))] or ([] if saved else [Config().env])
     places = {task.name: task.env for task in saved.tasks} if saved else {}
     envs: dict[str, tuple[Any, dict[str, Any]]] = dict.fromkeys(places, (None, {}))
-    for one in named:
-        place = str(one) if isinstance(one, str | Path) else name_of("env", one)
+    for given in named:
+        place = str(given) if isinstance(given, str | Path) else name_of("env", given)
         name, number = short_name(place), 1
-        while name in envs and envs[name][0] != one:
+        while name in envs and envs[name][0] != given:
             if envs[name][0] is None and same_part(places[name], place):
                 break  # a saved task, named again
             name = f"{short_name(place)} ({(number := number + 1)})"
@@ -175,7 +181,7 @@ def _environments(
             comes_with = presets()[place] | {"references": comes_with.get("references")}
         places[name], envs[name] = (
             place,
-            (one, {k: v for k, v in comes_with.items() if v is not None}),
+            (given, {k: v for k, v in comes_with.items() if v is not None}),
         )
     if len(envs) > MAX_TASKS:
         raise UserError(f"--env: {len(envs)} tasks; the limit is {MAX_TASKS}")

@@ -82,10 +82,10 @@ def best_single(plan: Plan, runs: Mapping[Key, Outcome]) -> Values:
 def _interleaved(pending: dict[Any, Steps], answer: Answer) -> dict[Any, Values]:
     results, wanted = {}, {name: next(steps) for name, steps in pending.items()}
     while wanted:
-        answers = answer([one for some in wanted.values() for one in some])
+        answers = answer([key for some in wanted.values() for key in some])
         for name in list(wanted):
             try:
-                wanted[name] = pending[name].send([answers[one] for one in wanted[name]])
+                wanted[name] = pending[name].send([answers[key] for key in wanted[name]])
             except StopIteration as end:
                 results[name] = end.value
                 del wanted[name]

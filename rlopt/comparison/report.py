@@ -65,11 +65,15 @@ def _write_events(result: Comparison, root: Path) -> None:
     """One curve a contender: the mean over its seeds, under the tags that a single run uses."""
     for task, place in zip(result.plan.tasks, _folder_names(result.tasks)):
         standings = result.tasks[task.name].standings
-        for name, one in zip(_folder_names(one.label for one in standings), standings):
+        for name, standing in zip(
+            _folder_names(standing.label for standing in standings), standings
+        ):
             folder = root / (place if len(result.tasks) > 1 else "") / name
             folder.mkdir(parents=True, exist_ok=True)
             board = Board()
-            for end, mean, steps in zip(task.ends, one.returns.mean(0), one.steps.mean(0)):
+            for end, mean, steps in zip(
+                task.ends, standing.returns.mean(0), standing.steps.mean(0)
+            ):
                 board.scalars(end, {"episode/return": mean, "episode/env_steps": steps})
             board.flush(folder)
 

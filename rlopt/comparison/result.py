@@ -55,13 +55,13 @@ class Comparison:
         if len(tasks) > 1:
             each = zip(*(ranking.standings for ranking in tasks.values()))
             overall = Ranking(None, [Standing.across(plan.tasks, e, groups) for e in each], groups)
-            for one in overall.standings:
-                if single := _single_runs(plan, one.label, runs):
+            for standing in overall.standings:
+                if single := _single_runs(plan, standing.label, runs):
                     scores = [
                         t.normalized([run.score for run in single[t.name]]) for t in plan.tasks
                     ]
-                    one.single = Mean.of(np.stack(scores, axis=1)).estimate()
-                    one.single_values = _single_values(plan, one.label, runs)
+                    standing.single = Mean.of(np.stack(scores, axis=1)).estimate()
+                    standing.single_values = _single_values(plan, standing.label, runs)
         outcomes = {key: run for own in runs.values() for key, run in own.items()}
         return cls(plan, outcomes, tasks, overall, folder)
 
@@ -219,13 +219,15 @@ def _single_runs(plan: Plan, label: str, runs: Runs) -> dict[str, list[Outcome]]
 
 def _numbers(ranking: Ranking) -> dict[str, Any]:
     optimizers = []
-    for one in ranking.ranked:
-        winners = list(map(dict, one.tuning.winners))
-        chosen = {"lr": one.tuning.lr, "on_edge": one.tuning.on_edge, "winners": winners}
-        single = {"single_values": dict(one.single_values)}
+    for standing in ranking.ranked:
+        winners = list(map(dict, standing.tuning.winners))
+        chosen = {"lr": standing.tuning.lr, "on_edge": standing.tuning.on_edge, "winners": winners}
+        single = {"single_values": dict(standing.single_values)}
         settings = chosen if ranking.task else single
-        figures = dict.fromkeys(FIGURES_OF_FORMAT_2) | one.figures  # Those keys are always there.
-        optimizers.append({"label": one.label, **figures, **settings, **_plain(one)})
+        figures = (
+            dict.fromkeys(FIGURES_OF_FORMAT_2) | standing.figures
+        )  # Those keys are always there.
+        optimizers.append({"label": standing.label, **figures, **settings, **_plain(standing)})
     pairs = [_plain(pair) | {"tie": pair.tie} for pair in ranking.pairs]
     return {"optimizers": optimizers, "pairs": pairs}
 

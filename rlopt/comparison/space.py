@@ -24,7 +24,9 @@ def declared(source: Any, fixed: Collection[str]) -> Space:
     """A rule's `search`, less what is fixed, and what a subclass no longer takes."""
     rule = getattr(source, "func", source)
     search, takes = getattr(rule, "search", {}), parameters(rule)
-    is_open = not is_maker(rule) or any(one.kind is one.VAR_KEYWORD for one in takes.values())
+    is_open = not is_maker(rule) or any(
+        parameter.kind is parameter.VAR_KEYWORD for parameter in takes.values()
+    )
     is_own = "search" in getattr(rule, "__dict__", ())
     space: Space = {}
     for name, span in (search if isinstance(search, dict) else {}).items():

@@ -97,7 +97,7 @@ class Standing:
 
         scores, failed = column("score"), column("status") == "diverged"
         returns, episodes, steps = column("curve").swapaxes(0, 1)
-        one = cls(
+        standing = cls(
             *(entry.label, entry.config, tuning, scores, returns, episodes, steps),
             statistics.mean(scores, groups),
             statistics.interquartile_mean(scores, groups),
@@ -106,39 +106,45 @@ class Standing:
             failed=failed,
         )
         if task.threshold is not None:
-            one.solved = statistics.share(column("solved_at").astype(bool), groups)
-            one.episodes_to_solve = statistics.censored_median(list(column("solved_at")), groups)
-            one.steps_to_solve = statistics.censored_median(list(column("solved_steps")), groups)
+            standing.solved = statistics.share(column("solved_at").astype(bool), groups)
+            standing.episodes_to_solve = statistics.censored_median(
+                list(column("solved_at")), groups
+            )
+            standing.steps_to_solve = statistics.censored_median(
+                list(column("solved_steps")), groups
+            )
         for name in dict.fromkeys(name for run in reported for name in run.figures):
             known = [run.figures[name] for run in reported if name in run.figures]
-            one.figures[name] = float(np.median(known))
-        return one
+            standing.figures[name] = float(np.median(known))
+        return standing
 
     @classmethod
     def across(cls, tasks: Sequence[Task], each: Sequence[Self], groups: int | None) -> Self:
         """Its curves are the tasks' mean, at the same shares of their budgets."""
         both = list(zip(tasks, each))
-        scores = np.stack([task.normalized(one.scores) for task, one in both], axis=1)
+        scores = np.stack([task.normalized(standing.scores) for task, standing in both], axis=1)
         shares = SHARES / 100
         curves = [
-            task.normalized([np.interp(shares * task.budget, task.ends, y) for y in one.returns])
-            for task, one in both
+            task.normalized(
+                [np.interp(shares * task.budget, task.ends, y) for y in standing.returns]
+            )
+            for task, standing in both
         ]
         by_budget = {
             trials: np.stack(
-                [t.normalized(one.tuning.by_budget[trials]) for t, one in both], axis=1
+                [t.normalized(standing.tuning.by_budget[trials]) for t, standing in both], axis=1
             )
             for trials in each[0].tuning.by_budget
         }
-        tuning = Tuning([w for one in each for w in one.tuning.winners], [], by_budget)
+        tuning = Tuning([w for standing in each for w in standing.tuning.winners], [], by_budget)
         return cls(
             *(each[0].label, each[0].config, tuning, scores, np.mean(curves, axis=0)),
             *(np.empty(0), np.empty(0), statistics.mean(scores, groups)),
             statistics.interquartile_mean(scores, groups),
-            sum(one.diverged for one in each),
+            sum(standing.diverged for standing in each),
             median=statistics.median(scores, groups),
             optimality_gap=statistics.optimality_gap(scores, groups),
-            failed=np.stack([one.failed for one in each], axis=1),
+            failed=np.stack([standing.failed for standing in each], axis=1),
         )
 
 
@@ -189,22 +195,28 @@ class Ranking:
 
     def __getitem__(self, label: str) -> Standing:
         """By its label, or by the label's first word if that tells it from the others."""
-        found = [one for one in self.standings if one.label == label]
-        found = found or [one for one in self.standings if one.label.split(" ")[0] == label]
+        found = [standing for standing in self.standings if standing.label == label]
+        found = found or [
+            standing for standing in self.standings if standing.label.split(" ")[0] == label
+        ]
         if len(found) != 1:
-            raise KeyError(f"{label}: the labels are {[one.label for one in self.standings]}")
+            raise KeyError(
+                f"{label}: the labels are {[standing.label for standing in self.standings]}"
+            )
         return found[0]
 
     @property
     def ranked(self) -> list[Standing]:
-        return sorted(self.standings, key=lambda one: -one.scores.mean())
+        return sorted(self.standings, key=lambda standing: -standing.scores.mean())
 
     @property
     def unbeaten(self) -> list[str]:
         """The leader, and those that tie with it for first place."""
         beaten = {pair.behind for pair in self.pairs if not pair.tie}
-        return [one.label for one in self.ranked if one.label not in beaten]
+        return [standing.label for standing in self.ranked if standing.label not in beaten]
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        return pairs_of({one.label: one.scores for one in self.standings}, self.groups)
+        return pairs_of(
+            {standing.label: standing.scores for standing in self.standings}, self.groups
+        )

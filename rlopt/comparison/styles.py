@@ -15,19 +15,19 @@ DASHES: Any = ("-", (0, (4, 2)), (0, (1, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (8, 2
 
 def line_styles(contenders: list[Contender]) -> LineStyles:
     """A built-in optimizer keeps its colour. Under --vary, a dash stands for a combination."""
-    families = list(dict.fromkeys(one.family for one in contenders))
+    families = list(dict.fromkeys(contender.family for contender in contenders))
     by_family, combinations = len(families) > 1, len(contenders) // len(families)
-    names = families if by_family else [one.label for one in contenders]
+    names = families if by_family else [contender.label for contender in contenders]
     own = {name.split(" ")[0]: name for name in reversed(names)}
     chosen = {own[opt]: (colour, "-") for opt, colour in COLOURS.items() if opt in own}
     spare = ((c, dash) for dash in DASHES for c in PALETTE if (c, dash) not in chosen.values())
     chosen |= {name: next(spare) for name in names if name not in chosen}
     looks = {}
-    for number, one in enumerate(contenders):
-        colour, dash = chosen[one.family if by_family else one.label]
+    for number, contender in enumerate(contenders):
+        colour, dash = chosen[contender.family if by_family else contender.label]
         if by_family and len(families) <= len(PALETTE):
             dash = DASHES[number % combinations % len(DASHES)]
-        looks[one.label] = {"color": colour, "linestyle": dash, "gid": f"series-{number}"}
+        looks[contender.label] = {"color": colour, "linestyle": dash, "gid": f"series-{number}"}
     return looks
 
 

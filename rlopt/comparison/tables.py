@@ -25,7 +25,11 @@ LATEX = {c: "\\" + c for c in "#$%&_{}"} | {
 
 def style_for(column: Iterable[Estimate | None]) -> str:
     """Four digits of the largest value, or three of one under 10. Never an exponent."""
-    sizes = [abs(one.value) for one in column if one and 0 < abs(one.value) < math.inf]
+    sizes = [
+        abs(estimate.value)
+        for estimate in column
+        if estimate and 0 < abs(estimate.value) < math.inf
+    ]
     digits = math.floor(math.log10(max(sizes, default=1))) + 1
     return f"z,.{max(1, 4 - digits) if digits > 1 else 3 - max(digits, 0) - min(digits, 0)}f"
 
@@ -40,7 +44,7 @@ def score_name(ranking: Ranking, metric: str) -> str:
 
 def headline(ranking: Ranking, metric: str) -> Table:
     """Short enough for a terminal."""
-    ranked, style = ranking.ranked, style_for(one.mean for one in ranking.standings)
+    ranked, style = ranking.ranked, style_for(standing.mean for standing in ranking.standings)
     tied = ranking.unbeaten if len(ranked[0].scores) > 1 else []
     gaps = {
         pair.behind: f"{pair.difference.value:{style}}" + " (tie)" * (pair.behind in tied)
@@ -49,15 +53,20 @@ def headline(ranking: Ranking, metric: str) -> Table:
     }
     name = score_name(ranking, metric).removesuffix(" over training")
     name += " [95%]" * (ranked[0].mean.low is not None)
-    columns = {name: _cells([one.mean for one in ranked])}
-    columns["behind best"] = [gaps.get(one.label, "-") for one in ranked]
+    columns = {name: _cells([standing.mean for standing in ranked])}
+    columns["behind best"] = [gaps.get(standing.label, "-") for standing in ranked]
     if not ranking.task:
-        columns["interquartile mean"] = _cells([one.interquartile_mean for one in ranked])
+        columns["interquartile mean"] = _cells([standing.interquartile_mean for standing in ranked])
         return _table(ranking, columns)
-    halves = [one.episodes_to_solve and Estimate(one.episodes_to_solve.value) for one in ranked]
-    columns["solved"] = _cells([one.solved and Estimate(one.solved.value) for one in ranked], ".0%")
+    halves = [
+        standing.episodes_to_solve and Estimate(standing.episodes_to_solve.value)
+        for standing in ranked
+    ]
+    columns["solved"] = _cells(
+        [standing.solved and Estimate(standing.solved.value) for standing in ranked], ".0%"
+    )
     columns["median episode"] = _cells(halves, ",.0f")
-    return _table(ranking, {"lr": [f"{one.tuning.lr:g}" for one in ranked]} | columns)
+    return _table(ranking, {"lr": [f"{standing.tuning.lr:g}" for standing in ranked]} | columns)
 
 
 def details(ranking: Ranking) -> Table:
@@ -84,8 +93,10 @@ def causes(ranking: Ranking) -> Table:
 def singles(ranking: Ranking) -> Table:
     ranked = ranking.ranked
     columns = {"one setting for all tasks": [words(dict(o.single_values)) or "-" for o in ranked]}
-    columns["its normalized score"] = _cells([one.single for one in ranked])
-    return _table(ranking, columns | {"tuned for each task": _cells([one.mean for one in ranked])})
+    columns["its normalized score"] = _cells([standing.single for standing in ranked])
+    return _table(
+        ranking, columns | {"tuned for each task": _cells([standing.mean for standing in ranked])}
+    )
 
 
 def pairs(ranking: Ranking) -> Table:
@@ -116,18 +127,18 @@ def paper(overall: Ranking, tasks: Mapping[str, Ranking], metric: str) -> Table:
         return [a[:3] + b[1:-3] for a, b in zip(headline(overall, metric), details(overall))]
     ranked = overall.ranked
     columns = {
-        name: _cells([Estimate(ranking[one.label].mean.value) for one in ranked])
+        name: _cells([Estimate(ranking[standing.label].mean.value) for standing in ranked])
         for name, ranking in tasks.items()
     }
-    columns["normalized mean"] = _cells([one.mean for one in ranked])
-    columns["interquartile mean"] = _cells([one.interquartile_mean for one in ranked])
+    columns["normalized mean"] = _cells([standing.mean for standing in ranked])
+    columns["interquartile mean"] = _cells([standing.interquartile_mean for standing in ranked])
     return _table(overall, columns)
 
 
 def _table(ranking: Ranking, columns: dict[str, list[str]]) -> Table:
     """Without the columns that are empty."""
     filled = {name: cells for name, cells in columns.items() if set(cells) != {"-"}}
-    labels = [one.label for one in ranking.ranked]
+    labels = [standing.label for standing in ranking.ranked]
     return [["optimizer", *filled], *map(list, zip(labels, *filled.values()))]
 
 
@@ -135,7 +146,8 @@ def _cells(column: Column, style: str | None = None) -> list[str]:
     """A time is infinite where the budget ended first."""
     style = style or style_for(column)
     texts = [
-        "-" if not one else "inf" if one.value == math.inf else one.text(style) for one in column
+        "-" if not estimate else "inf" if estimate.value == math.inf else estimate.text(style)
+        for estimate in column
     ]
     return [text.replace("inf", "over budget") for text in texts]
 

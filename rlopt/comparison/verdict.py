@@ -26,13 +26,13 @@ def sentences(plan: Plan, overall: Ranking, tasks: Mapping[str, Ranking]) -> lis
 
 
 def ranking_of(ranking: Ranking, metric: str) -> list[str]:
-    best, style = ranking.ranked[0], style_for(one.mean for one in ranking.standings)
+    best, style = ranking.ranked[0], style_for(standing.mean for standing in ranking.standings)
     pairs = [pair for pair in ranking.pairs if pair.ahead == best.label]
     name = score_name(ranking, metric)
     score = f"{'an' if name[0] == 'e' else 'a'} {name} of {_with_interval(best.mean, style)}"
     data = counted(len(best.scores), "seed")
     data += f" from {ranking.groups} tunings" if ranking.groups else ""
-    if all(one.failed.all() for one in ranking.standings):
+    if all(standing.failed.all() for standing in ranking.standings):
         return ["Every run diverged, so there is nothing to rank."]
     if len(best.scores) == 1:
         return [f"{best.label} had {score}. One seed gives no interval, and no ranking."]
@@ -62,8 +62,8 @@ def ranking_of(ranking: Ranking, metric: str) -> list[str]:
 def _disagreements(ranking: Ranking, style: str) -> list[str]:
     """Where the middle half of the runs tells another story than all of them."""
     best, unbeaten = ranking.ranked[0], ranking.unbeaten
-    middle = max(ranking.ranked, key=lambda one: one.interquartile_mean.value)
-    values = [f"{one.interquartile_mean.value:{style}}" for one in (middle, best)]
+    middle = max(ranking.ranked, key=lambda standing: standing.interquartile_mean.value)
+    values = [f"{standing.interquartile_mean.value:{style}}" for standing in (middle, best)]
     unclear, apart, flipped = [], [], []
     for pair in ranking.pairs:
         gap, p = pair.interquartile_difference, pair.interquartile_p_value
@@ -106,17 +106,22 @@ def _failures(overall: Ranking, tasks: Mapping[str, Ranking]) -> Iterator[str]:
             if o.tuning.trials[1:] and len({s for _, s in o.tuning.trials}) == 1
         ]
         if flat:
-            labels = _listed(one.label for one in flat)
+            labels = _listed(standing.label for standing in flat)
             yield f"{labels} scored the same at every rate{where}, so tuning told nothing."
-        if edgy := [one.label for one in ranking.ranked if one.tuning.on_edge and one not in flat]:
+        if edgy := [
+            standing.label
+            for standing in ranking.ranked
+            if standing.tuning.on_edge and standing not in flat
+        ]:
             yield (
                 f"The best rate for {_listed(edgy)}{where} is still on the edge of those tried: "
                 "a better one may lie beyond."
             )
     failed = [
-        f"{one.label} diverged in {one.diverged:,} of {counted(one.scores.size, 'run')}"
-        for one in overall.ranked
-        if one.diverged
+        f"{standing.label} diverged in {standing.diverged:,} of "
+        + counted(standing.scores.size, "run")
+        for standing in overall.ranked
+        if standing.diverged
     ]
     if failed:
         yield f"{_listed(failed)}. All that such a run missed counts as its own worst episode."

@@ -89,8 +89,8 @@ class _Describer:
 
     def _content(self, value: Any) -> Hashable:
         if type(value) is FunctionType:
-            captured = [Variable(cell, "").get() for cell in value.__closure__ or ()]
-            held = [value.__defaults__, value.__kwdefaults__, *captured]
+            held: list[Any] = [value.__defaults__, value.__kwdefaults__]
+            held += [Variable(cell, "cell_contents").get() for cell in value.__closure__ or ()]
             return value.__name__, self.identify(value.__code__), self._each(held)
         if isinstance(value, np.ndarray):
             if value.dtype.hasobject:

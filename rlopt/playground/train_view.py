@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import functools
-import itertools
 import json
 import time
 from collections.abc import Callable
@@ -16,14 +15,16 @@ from agents.episodes import Array
 from rlopt.command_line import shell_command
 from rlopt.comparison.runner import compare_optimizers
 from rlopt.errors import UserError
-from rlopt.intervals import half_width, mean_interval
+from rlopt.intervals import mean_band, mean_interval
 from rlopt.playground.drawing import Chart, colours, figure, repeat, row_head, span, table
 from rlopt.records.video import film
 from rlopt.runner import run as train
 from rlopt.settings import flag
 from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup
+from rlopt.training.figures import values_of
 from rlopt.training.loop import Training
+from rlopt.training.result import Run
 
 POINTS = 50  # on a curve, at most
 WATCHED = 3  # seeds whose figures are worked out, which costs more than the training
@@ -36,8 +37,8 @@ Show = Callable[[dict[str, Any] | None], None]
 
 
 class Curve(NamedTuple):
-    returns: Array  # of the episodes that were played
-    lowest: float
+    returns: Array  # one for each episode of the budget, as a comparison would count it
+    diverged: bool
     figures: Array  # (points, figures)
 
 
@@ -87,16 +88,17 @@ def _setup(settings: str, opt: str | None = None) -> Setup:
 @functools.lru_cache(2000)
 def _curve(settings: str, seed: int) -> Curve:
     setup = _setup(settings)
-    ends, training = _ends(setup), Training.started(setup.with_(seed=seed))
-    wanted, figures = set(ends - setup.config.batch) if seed < WATCHED else set(), []
+    ends = _ends(setup)
+    training = Training.started(setup.with_(seed=seed))
+    watched_starts = set(ends - setup.config.batch) if seed < WATCHED else set()
+    rows = []
     with contextlib.closing(training.collector):
-        for one in training.updates(lambda: training.history.counts.episodes in wanted):
-            figures += [[one.get(name, np.nan) for name in FIGURES]] if one else []
-    figures += [[np.nan] * len(FIGURES)] * (len(ends) - len(figures))
-    returns = training.history.returns
-    return Curve(
-        returns, np.append(returns, training.last_totals).min(initial=np.inf), np.array(figures)
-    )
+        for figures in training.updates(lambda: training.history.counts.episodes in watched_starts):
+            if figures:
+                rows.append([values_of(figures).get(name, np.nan) for name in FIGURES])
+    rows += [[np.nan] * len(FIGURES)] * (len(ends) - len(rows))
+    run = Run.of(training)
+    return Curve(run.returns_until(int(ends[-1])), run.status == "diverged", np.array(rows))
 
 
 def _ends(setup: Setup) -> Array:
@@ -109,36 +111,32 @@ def _ends(setup: Setup) -> Array:
 
 
 def _drawn(runs: dict[str, Any], curves: dict[str, list[Curve]], note: str = "") -> dict[str, Any]:
-    """As in a comparison, each episode that a diverged run missed counts as the worst of all."""
-    ends, inks = _ends(_setup(json.dumps(next(iter(runs.values()))))), colours(runs)
-    floor = min(one.lowest for one in itertools.chain(*curves.values()))
+    """Return the view of these curves: their charts, and below them a table."""
+    ends, colour_of = _ends(_setup(json.dumps(next(iter(runs.values()))))), colours(runs)
     bands, means, rows, legend = {}, {}, [], {}
     for opt, some in curves.items():
-        whole = np.array(
-            [np.append(c.returns, [floor] * (ends[-1] - len(c.returns))) for c in some]
-        )
+        whole = np.array([curve.returns for curve in some])
         points = np.add.reduceat(whole, np.append(0, ends[:-1]), axis=1) / np.diff(ends, prepend=0)
-        half = half_width(points.std(axis=0, ddof=1), len(some)) if len(some) > 1 else 0
-        bands[opt] = points.mean(axis=0) + np.multiply.outer([-1, 0, 1], half + 0 * ends)
+        bands[opt] = mean_band(points)
         means[opt] = np.ma.masked_invalid([c.figures for c in some]).mean(axis=0).filled(np.nan).T
         means[opt][0] = np.log10(np.clip(means[opt][0], 1e-8, 1e3))
-        diverged = sum(len(c.returns) < ends[-1] for c in some)
-        legend[short_name(opt) + " (diverged)" * bool(diverged)] = inks[opt]
+        diverged = sum(curve.diverged for curve in some)
+        legend[short_name(opt) + " (diverged)" * bool(diverged)] = colour_of[opt]
         scores = [mean_interval(part.mean(axis=1)).text() for part in (whole, whole[:, -100:])]
         fate = f'<b class="diverged">{diverged} of {len(some)}</b>' if diverged else "none"
         cells = "".join(f"<td>{cell}</td>" for cell in (f"{runs[opt]['lr']:g}", *scores, fate))
-        rows.append(f"<tr>{row_head(opt, inks[opt])}{cells}</tr>")
+        rows.append(f"<tr>{row_head(opt, colour_of[opt])}{cells}</tr>")
 
     title = f"return: mean of {len(some)} seed{'s, with its 95% interval' * (len(some) > 1)}"
     charts = [Chart((0, 0, 960, 280), (0, ends[-1], *span(bands.values())), title, "episodes →")]
-    for opt, (low, mean, high) in bands.items():
-        charts[0].band(ends, low, high, inks[opt])
-        charts[0].line(ends, mean, inks[opt])
+    for opt, (mean, low, high) in bands.items():
+        charts[0].band(ends, low, high, colour_of[opt])
+        charts[0].line(ends, mean, colour_of[opt])
     for k, name in enumerate(FIGURES.values()):
-        window = 0, ends[-1], *span(one[k] for one in means.values())
+        window = 0, ends[-1], *span(mean_figures[k] for mean_figures in means.values())
         charts.append(Chart((320 * k, 290, 320, 190), window, name, ""))
-        for opt, one in means.items():
-            charts[-1].line(ends, one[k], inks[opt])
+        for opt, mean_figures in means.items():
+            charts[-1].line(ends, mean_figures[k], colour_of[opt])
     names = "optimizer", "lr", "mean return [95%]", "last 100 [95%]", "diverged"
     commands = [
         shell_command("python", "-m", "rlopt.train", *_flags(own), "--seed", 0)

@@ -1,16 +1,11 @@
 """The process that answers the page's requests."""
 
 import contextlib
-import os
-import signal
-import threading
-import time
 from typing import Any
-
-import psutil
 
 from rlopt.errors import UserError, describe
 from rlopt.playground.updater import failure
+from rlopt.processes import serve_under
 
 
 class Outdated(BaseException):
@@ -18,8 +13,7 @@ class Outdated(BaseException):
 
 
 def answer(connection: Any, parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    serve_under(parent)
     with contextlib.suppress(Exception):  # a request that meets the same error will show it
         import rlopt.playground.race_view  # noqa: F401
 
@@ -57,9 +51,3 @@ def _view(request: dict[str, Any], show: Any) -> dict[str, Any]:
         return failure(
             f"SyntaxError: {error}" if isinstance(error, SyntaxError) else describe(error)
         )
-
-
-def _follow(parent: int) -> None:
-    while psutil.pid_exists(parent):
-        time.sleep(0.5)
-    os._exit(1)

@@ -6,10 +6,10 @@ from typing import Protocol
 
 from agents.episodes import Array, Episodes
 from rlopt.errors import Diverged, UserError, describe
+from rlopt.inspection.check_cache import is_unedited
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.gymnasium_collector import GymnasiumCollector
 from rlopt.simulators import classic
-from rlopt.simulators.check_cache import is_unedited
 from rlopt.simulators.own.simulator import Simulator
 from rlopt.simulators.physics import EDITED, NO_KERNEL, OTHER_PHYSICS, UNLIKE_ITS_FORM, NotCompiled
 from rlopt.simulators.tables.check import checked_table

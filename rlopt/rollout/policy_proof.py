@@ -2,23 +2,20 @@
 
 import contextlib
 import copy
+import pickle
 import sys
 from collections.abc import Hashable
 from dataclasses import replace
-from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.episodes import Array
 from agents.interfaces import Distribution
-from rlopt.errors import is_users
-from rlopt.inspection.fingerprints import fingerprint
-from rlopt.inspection.state import CONTAINERS, is_record
+from rlopt.inspection.check_cache import CheckCache
 from rlopt.rollout.compiled_collector import CompiledCollector
 from rlopt.rollout.compiled_policy import CompiledPolicy, declared_form
 from rlopt.rollout.kernels.play import ACT_ONCE
-from rlopt.simulators.check_cache import CheckCache
 from rlopt.simulators.physics import EDITED, UNLIKE_ITS_FORM, NotCompiled
 
 TRIALS = 96  # states in which the two are compared
@@ -58,35 +55,20 @@ def prove_the_policy(collector: CompiledCollector) -> None:
         return False
 
     all_built_in = all(type(part).__module__ in WATCHED for part in parts)
-    if all_built_in and checks.result("settled", _is_settled):
-        holds = checks.result(_key(collector, parts), check)
-    else:
-        holds = check()
+    key = _key(collector, parts) if all_built_in else None
+    holds = checks.result_or_check(key, check) if key else check()
     if not holds:
         raise NotCompiled(EDITED if all_built_in else UNLIKE_ITS_FORM)
 
 
-def _key(collector: CompiledCollector, parts: list[Any]) -> Hashable:
+def _key(collector: CompiledCollector, parts: list[Any]) -> Hashable | None:
     """Return what a proof depends on besides code: the parts' forms and all their attributes."""
-    forms = [declared_form(part) for part in parts]
-    return collector.physics.name, collector.policy.shape, fingerprint([forms, parts])
-
-
-def _is_settled() -> bool:
-    """Say whether the code in agents/ can change only in ways that the cache would notice."""
-    return all(map(_cannot_change_unseen, checks.variables()))
-
-
-def _cannot_change_unseen(value: Any) -> bool:
-    if isinstance(value, FunctionType):
-        file = value.__code__.co_filename
-        is_from_dataclass = file == "<string>" and value.__name__ in ("__init__", "__eq__")
-        return is_from_dataclass or not is_users(file)
-    if isinstance(value, ModuleType):
-        return not is_users(getattr(value, "__file__", None) or np.__file__)
-    if isinstance(value, CONTAINERS):
-        return False
-    return isinstance(value, type) or not is_record(value)
+    actor = collector.actor
+    forms = declared_form(actor.written_network), declared_form(actor.written_features)
+    try:
+        return collector.physics.name, collector.policy.shape, pickle.dumps([forms, parts])
+    except Exception:  # An attribute is something like a lambda, which could do anything.
+        return None
 
 
 def _same_parameters(collector: CompiledCollector, rng: np.random.Generator) -> bool:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from agents.episodes import Array
+from rlopt.inspection.check_cache import CheckCache, checks_on
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.compiled_collector import CompiledCollector
 from rlopt.rollout.compiled_policy import CompiledPolicy
 from rlopt.rollout.policy_proof import TRIALS, prove_the_policy
 from rlopt.rollout.simulator_collector import SimulatorCollector, differing_method
 from rlopt.rollout.table_collector import TableCollector, TabulatedPolicy
-from rlopt.simulators.check_cache import CheckCache, checks_on
 from rlopt.simulators.classic.physics import classic_physics, module_of
 from rlopt.simulators.own import simulator
 from rlopt.simulators.physics import OTHER_PHYSICS, NotCompiled, Physics

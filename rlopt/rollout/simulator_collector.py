@@ -40,7 +40,7 @@ class SimulatorCollector(CompiledCollector):
 
 def differing_method(collector: CompiledCollector) -> str:
     """The first whose copy gives another result, from the same state and with the same draws."""
-    from rlopt.simulators.own.draws import Twin
+    from rlopt.simulators.own.draws import MatchingGenerator
 
     actor, physics, limit = collector.actor, collector.physics, min(collector.limit, STEPS[-1] + 1)
     trial = SimulatorCollector(actor, physics, collector.policy, LANES, 0, limit)
@@ -54,13 +54,13 @@ def differing_method(collector: CompiledCollector) -> str:
         return not np.allclose(ours, theirs, 1e-5, 1e-6, equal_nan=True)
 
     trial.seed(0)
-    env.np_random = Twin(physics.generator)
+    env.np_random = MatchingGenerator(physics.generator)
     trial.collect(theta, 0, limit=0)
     if any(differs(lane, env.reset()[0], False) for lane in range(LANES)):
         return "initial"
     for t in (t for t in STEPS if t < limit):
         going = np.flatnonzero(~trial.collect(theta, 0, limit=t).terminated)
-        before, env.np_random = trial.states.T.tolist(), Twin(physics.generator)
+        before, env.np_random = trial.states.T.tolist(), MatchingGenerator(physics.generator)
         played = trial.collect(theta, 0, limit=t + 1)
         for lane, action in zip(going, actor.decode(played.actions[..., -LANES:][..., going])):
             env.state = tuple(before[lane])

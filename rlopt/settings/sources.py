@@ -25,9 +25,9 @@ def gather(given: Mapping[str, Any], has_theta: bool = False) -> tuple[dict[str,
     """
     given = _without_none(given)
     settings = dict(given)
-    file = Files(config=given.get("config")).config
-    if file:
-        settings = _over_a_file(Path(file), given, has_theta)
+    if "config" in given:
+        file = Files(config=given["config"]).config
+        settings = _over_a_file(Path(str(file)), given, has_theta)
     files = Files(**{name: settings.pop(name, None) for name in Files.__dataclass_fields__})
     if files.resume and "out" in given and Path(str(files.out)) != Path(files.resume):
         raise UserError("--resume goes on in its own folder: leave out --out")

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agents import shortcuts
 from agents.episodes import Array, Episodes
 from rlopt.errors import Diverged, UserError, reraise
 from rlopt.rollout.choose import choose_collector
@@ -19,6 +18,7 @@ from rlopt.settings.setup import Setup
 from rlopt.training import assemble, calibration, seeding
 from rlopt.training.figures import Figures, figures_of
 from rlopt.training.history import History
+from rlopt.training.numerics import notice_edits_to_returns
 from rlopt.training.stepper import Stepper
 from rlopt.training.stopping import Stopping
 
@@ -29,7 +29,7 @@ class Training:
     def __init__(self, setup: Setup, theta: ArrayLike | None = None) -> None:
         """`setup` has the settings and the code that they name. `theta` is a starting point."""
         config = setup.config
-        shortcuts.forget()
+        notice_edits_to_returns()
 
         # The actor is the environment, the features and the policy: all that it takes to play.
         self.actor = assemble.make_actor(setup)

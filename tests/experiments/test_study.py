@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from experiments.study import best_rate, panels
-from rlopt.comparison.figures import band
+from rlopt.intervals import mean_band
 from rlopt.optimizers import Nesterov
 from rlopt.playground.surfaces import RAVINE, ROSENBROCK, SADDLE, descend
+from rlopt.records.plots import draw_band
 
 
 def test_descend_minimizes_and_measures_at_the_look_ahead_point():
@@ -18,7 +19,7 @@ def test_a_rate_that_diverges_is_not_the_best():
 
 def test_a_band_is_the_t_interval_over_seeds():
     _, axes = panels(1, 1)
-    band(axes, [0, 1], np.repeat([[100], [200], [300], [400], [500]], 2, axis=1))
+    draw_band(axes, [0, 1], mean_band(np.repeat([[100], [200], [300], [400], [500]], 2, axis=1)))
     edges = axes.collections[0].get_paths()[0].vertices[:, 1]
     assert [edges.min(), edges.max()] == pytest.approx([300 - 196.32, 300 + 196.32], abs=0.01)
 

@@ -20,8 +20,7 @@ def returns(**settings: Any) -> Trial:
 
     def trial(seed: int, x: Array, **more: Any) -> Array:
         run = rlopt.run(seed=seed, episodes=int(x[-1]), quiet=True, **settings | more)
-        played = np.full(x[-1], run.returns.min())  # what a diverged run would go on to score
-        played[: len(run.returns)] = run.returns[: x[-1]]
+        played = run.returns_until(int(x[-1]))
         return np.array([some.mean() for some in np.split(played, x[:-1])])
 
     return trial

@@ -13,9 +13,9 @@ from rlopt.assignment.marking import PASSED, mark
 from rlopt.assignment.personal import FIGURE, RESULTS, fingerprint, seeds_of
 from rlopt.assignment.workspace import Handout
 from rlopt.errors import UserError, describe
-from rlopt.intervals import Estimate, half_width, mean_interval
+from rlopt.intervals import Estimate, mean_band, mean_interval
 from rlopt.records.files import write_json
-from rlopt.records.plots import COLOURS, GREY, save, style
+from rlopt.records.plots import COLOURS, GREY, draw_band, save, style
 from rlopt.terminal import progress_bar
 
 EXPERIMENTS = surfaces.EXPERIMENTS | episodes.EXPERIMENTS
@@ -139,21 +139,11 @@ def _figure(panels: int, width: float = 4.2) -> tuple[Any, list[Any]]:
 
 
 def _draw(axes: Any, experiment: Experiment, panel: Panel, curves: dict[str, Array]) -> None:
-    back: Any = np.exp if panel.log else np.asarray
     usual = curves.keys() <= COLOURS.keys()
     for n, (label, rows) in enumerate(curves.items()):
-        values = np.log(rows) if panel.log else rows
         colour = COLOURS[label] if usual else OTHER_COLOURS[n]
-        mean, half = values.mean(axis=0), half_width(values.std(axis=0, ddof=1), len(values))
-        axes.plot(experiment.x, back(mean), color=colour, label=label)
-        axes.fill_between(
-            experiment.x,
-            back(mean - half),
-            back(mean + half),
-            color=colour,
-            alpha=0.15,
-            linewidth=0,
-        )
+        band = mean_band(rows, geometric=panel.log)
+        draw_band(axes, experiment.x, band, color=colour, label=label)
     axes.set(
         xscale="log" if experiment.log_x else "linear", yscale="log" if panel.log else "linear"
     )

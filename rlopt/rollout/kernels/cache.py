@@ -29,7 +29,9 @@ def compiled(function: Any, variant: tuple[Any, ...], self_contained: bool) -> A
 @functools.cache
 def _sources() -> bytes:
     folders = Path(__file__).parent, Path(simulators.__file__).parent
-    return b"".join(path.read_bytes() for one in folders for path in sorted(one.rglob("*.py")))
+    return b"".join(
+        path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))
+    )
 
 
 class _Cache(FunctionCache):

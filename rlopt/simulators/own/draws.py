@@ -22,8 +22,8 @@ FEW = 10  # a Poisson draw with a mean below this is made by inversion
 class CompiledGeneratorType(types.NumPyRandomGeneratorType):
     """This is Numba's `Generator` with `choice`, and with `integers` for one bound.
 
-    Each method takes from the generator what a `Twin`'s takes, so compiled and plain code can be
-    compared draw for draw.
+    Each method takes from the generator what a `MatchingGenerator`'s takes, so compiled and plain
+    code can be compared draw for draw.
     """
 
     def __init__(self) -> None:
@@ -169,7 +169,7 @@ def _poisson(rng: Any, lam: Any = 1.0, size: Any = None) -> Any:
     return single if is_absent(size) else many
 
 
-class Twin(np.random.Generator):
+class MatchingGenerator(np.random.Generator):
     """For plain Python: the draws that compiled code would make from this generator."""
 
     def __init__(self, rng: np.random.Generator) -> None:

@@ -7,13 +7,13 @@ import gymnasium as gym
 import numpy as np
 
 from rlopt.errors import failure_of, is_users
+from rlopt.inspection.check_cache import checks_on, is_unedited
 from rlopt.inspection.fingerprints import program_fingerprint
 from rlopt.inspection.reach import Reach
 from rlopt.inspection.state import ATOMS
-from rlopt.simulators.check_cache import checks_on, is_unedited
 from rlopt.simulators.physics import NotCompiled
-from rlopt.simulators.tables.probe import Flatten, Probe
 from rlopt.simulators.tables.table import Table, has_a_table, read
+from rlopt.simulators.tables.verifier import Flatten, TableVerifier
 
 
 def checked_table(env: Any, flatten: Flatten, masked: bool) -> Table:
@@ -30,8 +30,8 @@ def checked_table(env: Any, flatten: Flatten, masked: bool) -> Table:
 
     def check() -> Table | str:
         try:
-            probe = Probe(env, outcomes, masked, deep=not is_usual)
-            return probe.sampled() if is_usual else probe.in_full(flatten)
+            verifier = TableVerifier(env, outcomes, masked, deep=not is_usual)
+            return verifier.sampled() if is_usual else verifier.in_full(flatten)
         except NotCompiled as error:
             return str(error)
         except Exception as error:

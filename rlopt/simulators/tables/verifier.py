@@ -30,7 +30,7 @@ Flatten = Callable[[list[Any]], Array]
 Views = dict[int, tuple[Any, Any]]  # the observation and the action mask in a state
 
 
-class Probe:
+class TableVerifier:
     """This is a copy of the environment that notes which attributes it reads and sets."""
 
     def __init__(self, env: Any, outcomes: Outcomes, masked: bool, deep: bool) -> None:

@@ -8,6 +8,9 @@ from itertools import chain
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
+from rlopt.errors import is_users
+from rlopt.inspection.state import CONTAINERS, is_record
+
 # A function's behaviour changes if one of these is replaced, as IPython's autoreload does.
 REPLACEABLE = operator.attrgetter("__code__", "__defaults__", "__kwdefaults__")
 PLAIN = "builtins", "copy", "typing", "types", "numpy"  # other callables that Gymnasium uses
@@ -34,11 +37,16 @@ class CheckCache:
         now = self._watched_objects()
         if len(now) != len(self.seen) or not all(map(operator.is_, now, self.seen)):
             self._start_afresh()
-        if key not in self.results:
-            if len(self.results) == REMEMBERED:
-                self.results.clear()
-            self.results[key] = check()
-        return self.results[key]
+        return self._remembered(key, check)
+
+    def result_or_check(self, key: Hashable, check: Callable[[], Result]) -> Result:
+        """Do as `result` does, but check again if the code could have changed without notice.
+
+        It could if it holds a list or an object, or if any of it is the user's own.
+        """
+        if self.result("settled", lambda: all(map(_cannot_change_unseen, self.variables()))):
+            return self._remembered(key, check)
+        return check()
 
     def variables(self) -> list[Any]:
         """Return the values that it watches, without those that Python itself puts there."""
@@ -48,6 +56,13 @@ class CheckCache:
             for name, value in pairs
             if not name.startswith("__") or (callable(value) and "annotate" not in name)
         ]
+
+    def _remembered(self, key: Hashable, check: Callable[[], Result]) -> Result:
+        if key not in self.results:
+            if len(self.results) == REMEMBERED:
+                self.results.clear()
+            self.results[key] = check()
+        return self.results[key]
 
     def _watched_objects(self) -> list[Any]:
         values = chain.from_iterable([namespace.values() for namespace in self.namespaces])
@@ -78,6 +93,19 @@ def is_unedited(kind: type) -> bool:
         return False
     checks = checks_on(kind)
     return checks.result("unedited", lambda: all(map(_is_original, checks.variables())))
+
+
+def _cannot_change_unseen(value: Any) -> bool:
+    if isinstance(value, FunctionType):
+        file = value.__code__.co_filename
+        is_from_dataclass = file == "<string>" and value.__name__ in ("__init__", "__eq__")
+        return is_from_dataclass or not is_users(file)
+    if isinstance(value, ModuleType):
+        file = getattr(value, "__file__", None) or ""
+        return not (file and is_users(file))
+    if isinstance(value, CONTAINERS):
+        return False
+    return isinstance(value, type) or not is_record(value)
 
 
 def _is_original(value: Any) -> bool:
