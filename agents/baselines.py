@@ -35,7 +35,8 @@ class LeaveOneOut(Baseline):
     """Here b_t is the mean G_t of the batch's other episodes."""
 
     def __call__(self, batch: Batch) -> Array:
-        # If no episode did better than another, or there is only one, every advantage is 0.
+        # If all episodes tie, the others' mean is the episode's own return. A lone episode counts
+        # as a tie too, and gets an advantage of 0.
         if shortcuts.episodes_tie(batch.returns):
             return batch.returns.copy()
         # Averaging the differences from one episode loses fewer digits than averaging large

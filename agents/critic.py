@@ -16,7 +16,7 @@ MOST_COSINES = 512
 
 # The critic remembers enough steps to pin down each of its weights, within a bound on memory.
 STEPS_PER_COSINE = 32
-STATES_PER_COSINE = 4  # A state's value needs a quarter of the steps that a cosine's weight does.
+STEPS_PER_STATE = 8
 MOST_NUMBERS = 20_000_000
 
 # An advantage is a sum of some hundred differences of values, each with its own rounding error.
@@ -33,8 +33,9 @@ def gae(
     final_values: (B,), the V' of each episode's last step.
     The result is (T, B), with 0 in the padding.
     """
-    next_values = np.where(alive[1:], values[1:], final_values)
-    next_values = np.vstack([next_values, final_values])  # Step T - 1 is always a last step.
+    goes_on = alive[1:] > 0  # (T - 1, B), true where step t is followed by a real step
+    next_values = np.where(goes_on, values[1:], final_values)
+    next_values = np.vstack([next_values, final_values])  # No episode goes on past row T - 1.
     deltas = (rewards + gamma * next_values - values) * alive
     return returns_to_go(deltas, gamma * lam)
 
@@ -70,7 +71,7 @@ class Critic:
         else:
             self.values = RidgeRegression(n_observations, cosines)
 
-        steps_wanted = STEPS_PER_COSINE * max(cosines, n_states // STATES_PER_COSINE)
+        steps_wanted = max(STEPS_PER_COSINE * cosines, STEPS_PER_STATE * n_states)
         self.capacity = min(steps_wanted, MOST_NUMBERS // n_observations)
         self.past_observations = np.zeros((n_observations, 0))
         self.past_targets = np.zeros(0)
@@ -82,7 +83,7 @@ class Critic:
 
     def __call__(self, batch: Batch) -> Array:
         """Return the b_t that makes G_t - b_t the generalized advantage, with a mean of 0."""
-        if not self.is_fitted:
+        if not self.is_fitted:  # On the first batch, there is no V yet.
             return LeaveOneOut()(batch)
         values = self._values_of_steps(batch)
         final_values = self._final_values(batch)

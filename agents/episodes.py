@@ -9,6 +9,10 @@ These letters stand for the same sizes throughout `agents/`:
 
 Shorter episodes are padded to T steps. An array with an axis of N has one column for each step.
 Step t of episode b is column `t * B + b`, which is where `.ravel()` puts it from a (T, B) array.
+
+Theta is float64, but a batch that was played in compiled code is float32, which is twice as quick
+to work on. NumPy turns any mix of the two into float64. So wherever theta or a part's own numbers
+meet a batch, they are first cast to the batch's type, as in `theta.astype(features.dtype)`.
 """
 
 from collections.abc import Callable

@@ -64,9 +64,10 @@ class Exact(Reinforce):
         return batch.true_gradient
 
     def truth(self, theta: Array) -> tuple[float, Array]:
-        """Return the expected return and its gradient.
+        """Return the expected undiscounted return, and the gradient of the objective.
 
-        The gradient is the sum over states s and actions a of weights[a, s] * grad log pi(a | s).
+        Apart from the regularizers, that gradient is the sum over states s and actions a of
+        weights[a, s] * grad log pi(a | s).
         """
         distribution = self.policy.distribution
         outputs, backward = self.policy.network.forward(theta, self.features(self.observations))

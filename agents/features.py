@@ -23,7 +23,7 @@ class RawFeatures(Features):
 
 
 class ScaledFeatures(Features):
-    """These are (x - centre) / scale and a constant 1, so that units and origins do not matter.
+    """These are (x - centre) / scale and a constant 1, so that a measurement's units do not matter.
 
     The centre is 0, unless the first episodes' mean is further from 0 than their spread. The scale
     is the root mean square of x - centre over all steps so far.

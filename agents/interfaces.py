@@ -1,7 +1,8 @@
 """The parts of an agent, and what each of them must be able to do.
 
 A part of your own only needs the same methods. It does not have to inherit from these classes.
-Calling a part never changes it: a part that learns does so in `fit`, after a batch has been used.
+Calling a part never changes it. A part that learns does so in `fit`, after a batch has been used,
+and features may also take their first units in `calibrate`.
 
 Any part may also have these two, which docs/parts.md describes:
 

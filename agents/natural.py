@@ -28,9 +28,12 @@ def conjugate_gradients(product: Callable[[Array], Array], b: Array) -> Array:
         if squared_error <= TOLERANCE**2 * (b @ b):
             break
         m_times_direction = product(direction)
+        # The lowest point is at (residual . direction) / (direction . M direction). The residual is
+        # at right angles to all earlier directions, so the top is just its squared length.
         distance = squared_error / (direction @ m_times_direction)
         x = x + distance * direction
         residual = residual - distance * m_times_direction
+        # Go downhill, with just enough of the old direction that new . M old = 0.
         direction = residual + (residual @ residual) / squared_error * direction
     return x
 
@@ -67,7 +70,7 @@ class Natural(Reinforce):
         return natural_direction(self.fisher(theta, batch), plain_gradient, self.kl)
 
     def fisher(self, theta: Array, batch: Batch) -> Callable[[Array], Array]:
-        """Return the function that multiplies a vector by the Fisher information F of theta."""
+        """Return the function that multiplies a vector by the damped Fisher information F."""
         features = batch.features[:, batch.real]
         parameters = batch.parameters[:, batch.real]
         n_steps = batch.steps

@@ -5,10 +5,13 @@ Most of it saves time where all episodes last equally long and earn the same rew
 CartPole is nine updates in ten.
 """
 
+import inspect
 import math
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from types import CodeType
 
 import numpy as np
 
@@ -17,6 +20,7 @@ from agents.episodes import Array, Batch, Episodes
 ReturnsToGo = Callable[[Array, float], Array]  # the function in returns.py
 Score = Callable[[Array, Batch, Array], Array]  # the method `Policy.score`
 
+CHECKSUM = 1025872499  # of the text of `returns_to_go`, as it was when the products were tested
 BLOCK = 24  # steps whose returns one matrix product gives; two rounds of it cover 576 steps
 FEW_COLUMNS = 2000  # With fewer than this, picking columns out costs more than it saves.
 MANY_FEATURES = 101  # Past either of these two sizes, a sparse matrix was measured to be quicker.
@@ -42,7 +46,7 @@ def episodes_tie(values: Array) -> bool:
 
 
 def take_columns(array: Array, columns: Array) -> Array:
-    """Return `array[:, columns]`, by the quicker `take` unless the array is a sparse matrix."""
+    """Return `array[..., columns]`, by the quicker `take` unless the array is a sparse matrix."""
     if isinstance(array, np.ndarray):
         return array.take(columns, axis=-1)
     return array[:, columns]
@@ -102,11 +106,11 @@ def quick_returns(returns_to_go: ReturnsToGo, rewards: Array, gamma: float) -> A
     """Return `returns_to_go(rewards, gamma)`, without a Python loop over all T steps.
 
     Returns are a linear function of the rewards, so a matrix product gives them. The matrix comes
-    from `returns_to_go` itself. If that has been edited to do something that the products do not
-    reproduce, it is simply called.
+    from `returns_to_go` itself. Once that function is edited in any way, it is simply called.
     """
+    is_unedited = _is_unedited(getattr(returns_to_go, "__code__", None))
     holds_floats = rewards.dtype.kind == "f"
-    if not (holds_floats and _products_agree(returns_to_go, gamma)):
+    if not (is_unedited and holds_floats):
         return returns_to_go(rewards, gamma)
     steps, n_episodes = rewards.shape
     if all_equal(rewards):
@@ -116,13 +120,6 @@ def quick_returns(returns_to_go: ReturnsToGo, rewards: Array, gamma: float) -> A
     else:
         return _returns_by_products(returns_to_go, rewards, gamma)
     return one_episode.repeat(n_episodes, axis=1)
-
-
-def forget() -> None:
-    """Drop what is remembered of `returns_to_go`. A run does this if that was edited."""
-    _products_agree.cache_clear()
-    _discount_matrix.cache_clear()
-    _returns_of_a_constant.cache_clear()
 
 
 def _returns_by_products(returns_to_go: ReturnsToGo, rewards: Array, gamma: float) -> Array:
@@ -142,15 +139,19 @@ def _returns_by_products(returns_to_go: ReturnsToGo, rewards: Array, gamma: floa
     block_sums = matrix[0] @ blocks
     from_each_start = _returns_by_products(returns_to_go, block_sums, gamma**BLOCK)
 
-    # All that comes after a block counts as part of its last reward.
-    blocks[:-1, -1] += gamma * from_each_start[1:]
+    # All that comes after a block counts as part of its last reward. The last block has no next.
+    last_rewards = blocks[:-1, -1, :]  # This is a view, so adding to it changes `blocks`.
+    last_rewards += gamma * from_each_start[1:]
     returns = matrix @ blocks
     return returns.reshape(-1, n_episodes)[:steps]
 
 
 @lru_cache(maxsize=16)
 def _discount_matrix(returns_to_go: ReturnsToGo, gamma: float, dtype: np.dtype) -> Array:
-    """Return the matrix whose column k holds the returns that a reward of 1 at step k gives."""
+    """Return the matrix whose column k holds the returns that a reward of 1 at step k gives.
+
+    `lru_cache` remembers the answers for the latest arguments, so the loop runs only once.
+    """
     return returns_to_go(np.eye(BLOCK), gamma).astype(dtype)
 
 
@@ -163,12 +164,10 @@ def _returns_of_a_constant(
 
 
 @lru_cache(maxsize=16)
-def _products_agree(returns_to_go: ReturnsToGo, gamma: float) -> bool:
-    """Try both ways on random rewards: tiny ones, ordinary ones and huge ones."""
-    if returns_to_go.__module__ != "agents.returns":  # It has been replaced by another function.
+def _is_unedited(code: CodeType | None) -> bool:
+    """Say whether a function's text is still the one whose checksum is at the top of this file."""
+    try:
+        text = inspect.getsource(code)  # type: ignore[arg-type]
+    except (OSError, TypeError):  # It is in no file, or it is no ordinary function.
         return False
-    sizes = np.array([1e-6, 1.0, 1e9])
-    rewards = sizes * np.random.default_rng(0).normal(size=(BLOCK + 8, len(sizes)))
-    plain = returns_to_go(rewards.copy(), gamma)
-    quick = _returns_by_products(returns_to_go, rewards, gamma)
-    return bool((abs(plain - quick) < 1e-5 * sizes).all())
+    return zlib.crc32(text.encode()) == CHECKSUM

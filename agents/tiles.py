@@ -44,7 +44,7 @@ class TileFeatures(ScaledFeatures):
         offsets = shortcuts.centred(observations, self.centre)
         resolution = self.resolution().astype(observations.dtype)
         eighths = np.floor(offsets * resolution[:, None]).astype(np.int32)
-        eighths = eighths.astype(np.uint32)  # Negative positions wrap around to large ones.
+        eighths = eighths.astype(np.uint32)  # `_slots` needs this type. Negative numbers wrap.
 
         active_rows = np.empty((observations.shape[1], TILINGS), np.int32)
         for grid in range(TILINGS):

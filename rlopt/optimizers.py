@@ -17,7 +17,7 @@ from agents.ranges import Decay, Positive
 Vector = NDArray[np.float64]
 
 
-@dataclass(init=False)
+@dataclass(init=False)  # This class writes its own __init__, where its subclasses let @dataclass.
 class Optimizer:
     """A new optimizer subclasses this and writes `step`, in which it can use `self.lr`."""
 

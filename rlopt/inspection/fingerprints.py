@@ -4,7 +4,6 @@ import ast
 import functools
 import hashlib
 import linecache
-import marshal
 from collections import deque
 from collections.abc import Callable, Hashable
 from enum import Enum
@@ -12,6 +11,7 @@ from pathlib import PurePath
 from types import CodeType, FunctionType
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from rlopt.inspection.reach import MISSING, MODULES, WRAPPERS, Reach, Variable
@@ -38,7 +38,7 @@ def by_source(code: CodeType) -> Hashable:
     if code.co_firstlineno in definitions:
         return definitions[code.co_firstlineno]
     # Code that was typed at a prompt has no text, so its pickled form has to do.
-    return marshal.dumps(code.replace(co_firstlineno=1, co_linetable=b""), 2)
+    return cloudpickle.dumps(code.replace(co_firstlineno=1, co_linetable=b""))
 
 
 def fingerprint(value: Any, identify: Identify = by_equality) -> Hashable:
@@ -131,6 +131,7 @@ def _definitions(source: str) -> dict[int, str]:
     definitions: dict[int, str] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef | ast.Lambda):
-            first, *_ = [*getattr(node, "decorator_list", []), node]
+            decorators: list[ast.expr] = getattr(node, "decorator_list", [])
+            first = decorators[0] if decorators else node
             definitions[first.lineno] = definitions.get(first.lineno, "") + ast.unparse(node)
     return definitions

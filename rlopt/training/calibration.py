@@ -35,8 +35,8 @@ def first_batch(actor: Actor, collector: Collector, theta: Array) -> Episodes:
     return collector.collect(theta, 0)
 
 
-def adopt(given: Any, features: str, actor: Actor, collector: Collector, usual: Array) -> Array:
-    """Return the user's starting point in place of the `usual` one, and ready the features for it.
+def adopt(given: Any, features: str, actor: Actor, collector: Collector, untrained: Array) -> Array:
+    """Return the user's starting point, and ready the features for it.
 
     `features` is the name that the run's features were given by.
     """
@@ -47,12 +47,12 @@ def adopt(given: Any, features: str, actor: Actor, collector: Collector, usual: 
             f"{short_name(features)}. Use the same features, or pass np.array(theta) to take its "
             "numbers as they are."
         )
-    theta = _checked(given, usual.size)
+    theta = _checked(given, untrained.size)
     if learned_on and learned_on.state is not None:
         for name, value in copy.deepcopy(learned_on.state).items():
             setattr(actor.written_features, name, value)
     elif attributes(actor.written_features).keys() - {"n_states"}:  # They have something to learn.
-        _find_the_units(actor, collector, theta, usual)
+        _find_the_units(actor, collector, theta, untrained)
     return theta
 
 
@@ -74,9 +74,9 @@ def _checked(given: Any, size: int) -> Array:
     return theta
 
 
-def _find_the_units(actor: Actor, collector: Collector, theta: Array, usual: Array) -> None:
+def _find_the_units(actor: Actor, collector: Collector, theta: Array, untrained: Array) -> None:
     """Let the scale follow the states that theta leads to, and keep the one where it does best."""
-    actor.features.calibrate(collector.collect(usual, 0))
+    actor.features.calibrate(collector.collect(untrained, 0))
     actor.features.fit(collector.collect(theta, 0))
     best_return = -np.inf
     best_state = snapshot(actor.written_features)

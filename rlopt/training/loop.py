@@ -18,7 +18,6 @@ from rlopt.settings.setup import Setup
 from rlopt.training import assemble, calibration, seeding
 from rlopt.training.figures import Figures, figures_of
 from rlopt.training.history import History
-from rlopt.training.numerics import notice_edits_to_returns
 from rlopt.training.stepper import Stepper
 from rlopt.training.stopping import Stopping
 
@@ -29,7 +28,6 @@ class Training:
     def __init__(self, setup: Setup, theta: ArrayLike | None = None) -> None:
         """`setup` has the settings and the code that they name. `theta` is a starting point."""
         config = setup.config
-        notice_edits_to_returns()
 
         # The actor is the environment, the features and the policy: all that it takes to play.
         self.actor = assemble.make_actor(setup)
@@ -50,34 +48,43 @@ class Training:
         self.setup = setup.with_(max_episode_steps=environment.limit, engine=self.collector.engine)
         self.config = self.setup.config
 
-        # Episodes are counted as cut off only if the task has no time limit of its own.
+        # The history records the returns, and `history.used` is the share of the budget that is
+        # gone. If the task has no time limit of its own, rlopt sets one. The history then counts
+        # the episodes that this limit cuts off, so that the summary can warn of them.
         cut_at = None if environment.own_limit else environment.limit
         self.history = History(self.config, cut_at)
         self.stopping = Stopping()
         self.stopped_by = ""  # the name of the stopping rule, once one has fired
         self.divergence = ""  # what went wrong, once a number has overflowed or become NaN
-        self.latest_totals: Array = np.empty(0)  # each episode's return in the latest batch
+        self.latest_totals: Array = np.empty(0)  # the last batch's returns, even if it diverged
 
-        self.users_code = seeding.users_code(setup)  # This is None if all parts are built in.
+        # A part that the user wrote may draw random numbers, from a generator in one of its own
+        # attributes or in a global variable. Those generators are found and seeded here, so that
+        # the run repeats. `users_code` lists such parts' variables, and is None if there are none.
+        self.users_code = seeding.users_code(setup)
         seeding.seed_the_parts(config.seed, self.parts(), self.users_code)
 
         # `stream` gives a random generator of its own for each use of the seed.
         self.theta = self.actor.policy.network.start(stream(config.seed, "start"))
-        self.calibrated = False  # whether the features have taken their units from any episodes
-        self.began_from_theta = theta is not None
+        self.calibrated = False  # whether the features have their first centre and scale
+        self.began_from_theta = theta is not None  # A run's saved settings say so, if it did.
         if theta is not None:
+            # A trained theta is the same policy only on features with the scale that it knew. So
+            # `adopt` sets that scale: from the run that theta came from, or else by playing a few
+            # trial batches, starting with the untrained theta.
             self.theta = calibration.adopt(
-                theta, config.features, self.actor, self.collector, usual=self.theta
+                theta, config.features, self.actor, self.collector, untrained=self.theta
             )
             self.calibrated = True
 
     def update(self, watched: bool = False) -> Figures | None:
         """Play a batch and learn from it. Its figures are worked out only if it is `watched`."""
+        # A schedule lowers the step size as the run goes on. The default one always gives 1.
         schedule = SCHEDULES[self.config.schedule]
-        rate_factor = schedule(self.history.updates, self.history.used)
+        share_of_lr = schedule(self.history.updates, self.history.used)
 
         theta = self.theta
-        with self.stepper.update(rate_factor, watched):  # A failure here leaves the run unchanged.
+        with self.stepper.update(share_of_lr, watched):  # A failure undoes the optimizer's steps.
             played_at = self.stepper.lookahead(theta)  # This is theta itself, except for Nesterov.
             batch = self.agent.prepare(self._play(played_at))
             self.latest_totals = batch.totals.copy()
@@ -85,13 +92,15 @@ class Training:
                 gradient = gradient_at(self.stepper.lookahead(theta))
                 theta = self.stepper.step(theta, gradient)
 
+        # The lengths of this update's gradients show how many were zero, or too small to go on.
+        gradient_norms = self.stepper.norms
         batch.new_theta = theta
-        self.history.add(batch, self.stepper.norms)
+        self.history.add(batch, gradient_norms)
         figures = figures_of(self, batch) if watched else None
         self.agent.fit(batch)  # The features and the baseline learn only after they were used.
 
         self.theta = theta
-        self.stopped_by = self.stopping.reason(self.config, self.history, self.stepper.norms)
+        self.stopped_by = self.stopping.reason(self.config, self.history, gradient_norms)
         return figures
 
     def updates(self, is_watched: Callable[[], bool] = lambda: False) -> Iterator[Figures | None]:
@@ -101,7 +110,8 @@ class Training:
         """
         while self.history.used < 1 and not self.stopped_by:
             played = self.history.counts.episodes
-            if self.users_code:
+            if self.users_code:  # It may draw from np.random, which rlopt's own parts never do.
+                # Seeding that for each update gives a resumed run an unbroken one's draws.
                 seeding.seed_an_update(self.config.seed, played)
             try:
                 figures = self.update(is_watched())
@@ -134,4 +144,6 @@ class Training:
         if not self.calibrated:
             self.calibrated = True
             return calibration.first_batch(self.actor, self.collector, theta)
-        return self.collector.collect(theta, self.history.counts.episodes)
+        # An episode's random numbers depend only on the seed and on its number within the run.
+        first_episode = self.history.counts.episodes
+        return self.collector.collect(theta, first_episode)

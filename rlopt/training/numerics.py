@@ -8,15 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from agents import returns, shortcuts
-from rlopt.inspection.check_cache import CheckCache
 from rlopt.inspection.state import global_generators_kept
 
 # Linux's allocator hands large temporary arrays back to the system at every update, and getting
 # them again can triple its time. Once it has seen a block of this size freed, it keeps them.
 np.empty(30_000_000, np.uint8)
-
-_returns_py = CheckCache(lambda: [returns])
 
 
 @contextlib.contextmanager
@@ -32,11 +28,6 @@ def repeatable() -> Iterator[None]:
         global_generators_kept(),
     ):
         yield
-
-
-def notice_edits_to_returns() -> None:
-    """Have agents/shortcuts.py forget its matrices, if agents/returns.py may have changed."""
-    _returns_py.result_or_check("forgotten", shortcuts.forget)
 
 
 @functools.lru_cache(1)

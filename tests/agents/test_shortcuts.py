@@ -1,5 +1,10 @@
 """Each shortcut gives what the plain formula gives, or is not taken."""
 
+import inspect
+import runpy
+import zlib
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -34,35 +39,23 @@ def test_tied_rewards_give_exactly_tied_returns_in_a_new_array(steps, dtype):
         assert_allclose(quick, plain, atol=1e-4)
 
 
-def test_the_products_spare_the_loop(monkeypatch):
-    lengths = []
-
-    def counted(rewards, gamma):
-        lengths.append(len(rewards))
-        return returns_to_go(rewards, gamma)
-
-    counted.__module__ = "agents.returns"
-    shortcuts.quick_returns(counted, np.random.default_rng(0).normal(size=(5000, 2)), 0.9)
-    assert sum(lengths) < 150
+def test_the_checksum_is_that_of_todays_function():
+    """After an edit to `returns_to_go` that the tests above pass, put the new checksum in."""
+    assert zlib.crc32(inspect.getsource(returns_to_go).encode()) == shortcuts.CHECKSUM
+    assert shortcuts._is_unedited(returns_to_go.__code__)
 
 
-@pytest.mark.parametrize(
-    "edit",
-    [
-        "g - g.mean()",
-        "2 * g",
-        "returns_to_go(np.clip(r, -100, 100), gamma)",
-        "returns_to_go(np.sign(r), gamma)",
-        "0 * g + g[0]",
-        "r * 1.0",
-    ],
-)
-def test_an_edit_to_returns_py_is_what_runs(edit):
-    names = {"__name__": "agents.returns", "np": np, "returns_to_go": returns_to_go}
-    exec(f"def edited(r, gamma):\n    g = returns_to_go(r, gamma)\n    return {edit}", names)
-    rewards = np.random.default_rng(0).normal(0, 200, (100, 4))
-    quick = shortcuts.quick_returns(names["edited"], rewards, 0.9)
-    assert_allclose(quick, names["edited"](rewards, 0.9))
+@pytest.mark.parametrize("condition", ["t % 50", "rewards[t, 0] != 7"])
+def test_an_edit_to_returns_py_is_what_runs(tmp_path, condition):
+    source = Path(returns.__file__).read_text()
+    (file := tmp_path / "returns.py").write_text(
+        source.replace("+= gamma", f"+= bool({condition}) * gamma")
+    )
+    edited, rewards = runpy.run_path(str(file))["returns_to_go"], np.ones((100, 4))
+    rewards[60] = 7
+    quick = shortcuts.quick_returns(edited, rewards, 0.9)
+    assert_array_equal(quick, edited(rewards, 0.9))
+    assert not np.allclose(quick, returns_to_go(rewards, 0.9))
 
 
 def test_an_edit_in_place_counts_from_the_next_run(monkeypatch):

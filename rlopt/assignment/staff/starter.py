@@ -11,6 +11,7 @@ ROOT = Path(__file__).parents[3]
 STAFF_ONLY = ("rlopt/course.py", "rlopt/assignment/staff/")
 SHIPPED = ("agents/*.py", "rlopt/**/*")
 RELATED = {"rlopt/more_optimizers.py"}
+ALWAYS_DENSE = "return False  # In the assignment, `score` is to get only NumPy arrays."
 AGENTS_INIT = (
     '"""The learner. This file keeps any other package called `agents` out of its way."""\n'
 )
@@ -58,7 +59,7 @@ def starter_code(course: Course) -> dict[str, bytes]:
     for file in files_of(tasks):
         edit(file, _with_numpy)
     if "score" in tasks:
-        edit("agents/features.py", _with_dense_features)
+        edit("agents/shortcuts.py", replace_body, "sparse_is_quicker", ALWAYS_DENSE)
     return files
 
 
@@ -129,16 +130,6 @@ def _with_numpy(text: str) -> str:
     if "import numpy as np" in text.split("\n"):
         return text
     return text.replace("\nfrom agents.", "\nimport numpy as np\n\nfrom agents.", 1)
-
-
-def _with_dense_features(text: str) -> str:
-    """A student's `score` should not have to know about sparse matrices."""
-    lines = text.split("\n")
-    last = find_block(text, "few_active").body[-1]
-    lines[last.end_lineno - 1] += ".toarray()"
-    note = "# The assignment makes it dense, so that `score` gets only NumPy arrays."
-    lines.insert(last.lineno - 1, " " * last.col_offset + note)
-    return "\n".join(lines)
 
 
 def _installed_files() -> set[str]:
