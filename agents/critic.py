@@ -9,7 +9,7 @@ from agents.returns import returns_to_go
 from agents.shortcuts import take_columns
 from agents.value_functions import RidgeRegression, ValueTable
 
-# A wider observation needs more cosines to cover it, but a fit's time grows as their square.
+# A wider observation needs more cosines to cover it, but a fit's time grows as their cube.
 COSINES_PER_NUMBER = 24
 FEWEST_COSINES = 64
 MOST_COSINES = 512
@@ -88,6 +88,8 @@ class Critic:
         values = self._values_of_steps(batch)
         final_values = self._final_values(batch)
         advantages = gae(batch.rewards, values, final_values, batch.alive, self.gamma, self.lam)
+
+        # V lags behind an improving policy in every state alike. Centring removes that error.
         mean_advantage = advantages.sum() / batch.steps
         advantages -= mean_advantage * batch.alive
 
@@ -95,7 +97,7 @@ class Critic:
         rounding_error = np.finfo(values.dtype).eps * abs(values).max()
         if abs(advantages).max() <= ROUNDING_ERRORS * rounding_error:
             return batch.returns.copy()
-        return batch.returns - advantages
+        return batch.returns - advantages  # The learner's G_t - b_t then gives the advantages.
 
     def targets(self, batch: Batch) -> Array:
         """Return the (N,) returns to learn. After a time limit, V stands in for the rest."""

@@ -11,8 +11,8 @@ Shorter episodes are padded to T steps. An array with an axis of N has one colum
 Step t of episode b is column `t * B + b`, which is where `.ravel()` puts it from a (T, B) array.
 
 Theta is float64, but a batch that was played in compiled code is float32, which is twice as quick
-to work on. NumPy turns any mix of the two into float64. So wherever theta or a part's own numbers
-meet a batch, they are first cast to the batch's type, as in `theta.astype(features.dtype)`.
+to work on. NumPy turns any mix of the two into float64. So where theta or a part's own numbers
+meet a batch, they are usually cast to its type first, as in `theta.astype(features.dtype)`.
 """
 
 from collections.abc import Callable

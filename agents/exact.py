@@ -39,6 +39,7 @@ class SolvedBatch(Batch):
     true_gradient: Array
 
 
+# `kw_only` allows `environment`, which has no default, to follow inherited fields that have one.
 @dataclass(kw_only=True)
 class Exact(Reinforce):
     """This learner gives the true gradient, so training is full-batch gradient ascent."""

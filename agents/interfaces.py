@@ -1,6 +1,8 @@
 """The parts of an agent, and what each of them must be able to do.
 
-A part of your own only needs the same methods. It does not have to inherit from these classes.
+A part of your own only needs the same methods. It does not have to inherit from these classes,
+and rlopt fills in any optional member that it leaves out.
+
 Calling a part never changes it. A part that learns does so in `fit`, after a batch has been used,
 and features may also take their first units in `calibrate`.
 

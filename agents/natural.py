@@ -56,6 +56,8 @@ def natural_direction(
 class Natural(Reinforce):
     """This learner hands the optimizer a whole step. SGD at a rate of 1 is the textbook method."""
 
+    # rlopt uses this without --baseline. Every step is equally long, even one along mere noise, so
+    # this learner needs the baseline with the least variance.
     default_baseline: ClassVar = "critic"
     rate_factors: ClassVar = {
         "gradient": {"discrete": 1 / 0.003, "continuous": 1 / 0.003},  # SGD's 0.003 becomes 1.

@@ -24,15 +24,16 @@ def clipped_weights(ratios: Array, advantages: Array, epsilon: float) -> Array:
     The result is (N,).
     """
     # grad r = r grad log pi. Once r has gone far enough the way that A asks, the objective is flat.
-    is_flat = (ratios - 1) * np.sign(advantages) > epsilon
-    return np.where(is_flat, 0, ratios * advantages)
+    has_risen_enough = (advantages > 0) & (ratios - 1 > epsilon)
+    has_fallen_enough = (advantages < 0) & (1 - ratios > epsilon)
+    return np.where(has_risen_enough | has_fallen_enough, 0, ratios * advantages)
 
 
 @dataclass
 class Minibatch:
     """These are n real steps of a batch, with one column each."""
 
-    observations: Array  # (D, n)
+    observations: Array  # (D, n); PPO does not need them, but a subclass's own term may
     features: Array  # (F, n)
     actions: Array
     masks: Array | None
@@ -44,8 +45,13 @@ class Minibatch:
 class PPO(Reinforce):
     """This learner climbs the clipped objective, as a mean over the steps of each minibatch."""
 
+    # rlopt uses this without --baseline. Many steps on one batch would soon fit its noise, so this
+    # learner needs the baseline with the least variance.
     default_baseline: ClassVar = "critic"
-    figure_group: ClassVar = "policy"
+    figure_group: ClassVar = "policy"  # the heading in TensorBoard for what `figures` reports
+
+    # A mean of scaled advantages is a much shorter gradient than REINFORCE's sum, so SGD needs a
+    # larger rate. A normalized rule ignores that, and needs a smaller one for its many steps.
     rate_factors: ClassVar = {
         "gradient": {"discrete": 30, "continuous": 3},
         "normalized": {"discrete": 0.05, "continuous": 0.05},

@@ -93,7 +93,7 @@ def quick_score(score: Score, theta: Array, batch: Batch, weights: Array) -> Arr
     if len(weights) < FEW_COLUMNS or not is_mostly_padding:
         return score(theta, batch, weights)
     used = np.flatnonzero(weights != 0)
-    used_steps = replace(
+    used_steps = replace(  # This new batch works out its own features, from fewer observations.
         batch,
         observations=take_columns(batch.observations, used),
         actions=take_columns(batch.actions, used),
@@ -115,7 +115,7 @@ def quick_returns(returns_to_go: ReturnsToGo, rewards: Array, gamma: float) -> A
     steps, n_episodes = rewards.shape
     if all_equal(rewards):
         one_episode = _returns_of_a_constant(returns_to_go, rewards.flat[0], steps, gamma)
-    elif episodes_tie(rewards):  # A matrix product might round each column in another way.
+    elif episodes_tie(rewards):  # A product might round each column its own way, and end the tie.
         one_episode = _returns_by_products(returns_to_go, rewards[:, :1], gamma)
     else:
         return _returns_by_products(returns_to_go, rewards, gamma)
@@ -155,7 +155,7 @@ def _discount_matrix(returns_to_go: ReturnsToGo, gamma: float, dtype: np.dtype) 
     return returns_to_go(np.eye(BLOCK), gamma).astype(dtype)
 
 
-@lru_cache(maxsize=1, typed=True)
+@lru_cache(maxsize=1, typed=True)  # `typed` tells a float32 reward from an equal float64 one.
 def _returns_of_a_constant(
     returns_to_go: ReturnsToGo, reward: np.floating, steps: int, gamma: float
 ) -> Array:

@@ -25,7 +25,7 @@ class TileFeatures(ScaledFeatures):
     def __init__(self, continuous: Array) -> None:
         super().__init__(continuous)
         size = len(continuous)
-        self.episodes = SETTLED  # This keeps the centre where `calibrate` puts it.
+        self.episodes = SETTLED  # The parent's `fit` moves the centre only below this count.
 
         # Grid k is shifted by k, 3k, 5k, ... eighths along the first, second, third, ... axis.
         # Equal shifts along every axis would line the grids up along the diagonal.

@@ -93,8 +93,6 @@ class RidgeRegression:
         x = np.clip(x, -FURTHEST, FURTHEST).astype(np.float32)
         ones = np.ones_like(x[:1])
         linear = x[:MOST_POWERS]
-        squares = (
-            linear**2 / 2
-        )  # Halved, they vary no more than x, and the ridge treats both alike.
+        squares = linear**2 / 2  # Halved, they usually vary about as much as x does.
         cosines = np.cos(np.dot(self.frequencies, x) + self.phases)
         return np.vstack([ones, linear, squares, cosines])

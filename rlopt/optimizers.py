@@ -17,7 +17,9 @@ from agents.ranges import Decay, Positive
 Vector = NDArray[np.float64]
 
 
-@dataclass(init=False)  # This class writes its own __init__, where its subclasses let @dataclass.
+# As a dataclass, this hands the field `lr` down to subclasses, for which @dataclass writes an
+# __init__. `init=False` keeps the __init__ below, for a user's subclass that is no dataclass.
+@dataclass(init=False)
 class Optimizer:
     """A new optimizer subclasses this and writes `step`, in which it can use `self.lr`."""
 

@@ -38,7 +38,8 @@ class Training:
         # The stepper calls the optimizer, applies the schedule and --clip, and checks its answers.
         self.stepper = Stepper(self.optimizer, self.actor.policy.network.shapes, config.clip)
 
-        # The collector plays the episodes: in compiled code, or else on Gymnasium for this reason.
+        # The collector plays the episodes. It uses compiled code where it can, and otherwise the
+        # task's own code from the library Gymnasium. `why_gymnasium` then says why.
         self.collector, self.why_gymnasium = choose_collector(
             self.actor, config.engine, config.batch, config.seed, config.log_info or ()
         )
@@ -89,7 +90,8 @@ class Training:
             batch = self.agent.prepare(self._play(played_at))
             self.latest_totals = batch.totals.copy()
             for gradient_at in self.agent.gradients(batch):  # one for REINFORCE, many for PPO
-                gradient = gradient_at(self.stepper.lookahead(theta))
+                ahead = self.stepper.lookahead(theta)  # For the first step, this is `played_at`.
+                gradient = gradient_at(ahead)
                 theta = self.stepper.step(theta, gradient)
 
         # The lengths of this update's gradients show how many were zero, or too small to go on.
@@ -110,7 +112,7 @@ class Training:
         """
         while self.history.used < 1 and not self.stopped_by:
             played = self.history.counts.episodes
-            if self.users_code:  # It may draw from np.random, which rlopt's own parts never do.
+            if self.users_code:  # Only a user's part may draw from NumPy's global generator.
                 # Seeding that for each update gives a resumed run an unbroken one's draws.
                 seeding.seed_an_update(self.config.seed, played)
             try:
