@@ -89,7 +89,7 @@ class Critic:
         final_values = self._final_values(batch)
         advantages = gae(batch.rewards, values, final_values, batch.alive, self.gamma, self.lam)
 
-        # V lags behind an improving policy in every state alike. Centring removes that error.
+        # V often lags behind an improving policy everywhere at once. Centring removes that error.
         mean_advantage = advantages.sum() / batch.steps
         advantages -= mean_advantage * batch.alive
 

@@ -59,12 +59,14 @@ class Natural(Reinforce):
     # rlopt uses this without --baseline. Every step is equally long, even one along mere noise, so
     # this learner needs the baseline with the least variance.
     default_baseline: ClassVar = "critic"
+
+    # A normalized rule ignores the length of the step that it is handed, so it keeps REINFORCE's.
     rate_factors: ClassVar = {
         "gradient": {"discrete": 1 / 0.003, "continuous": 1 / 0.003},  # SGD's 0.003 becomes 1.
         "normalized": {"discrete": 1, "continuous": 0.2},
     }
 
-    kl: Positive = 0.02  # the divergence between the policies before and after that step
+    kl: Positive = 0.02  # the divergence that a step aims at, from the policy before to after
     damping: Positive = 0.05  # added to the diagonal of F, for where the batch says little
 
     def gradient(self, theta: Array, batch: Batch) -> Array:

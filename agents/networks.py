@@ -22,8 +22,9 @@ class MLP:
     def start(self, rng: np.random.Generator) -> Array:
         """Return the first theta.
 
-        Random weights make the hidden units differ. The last matrix is 0, so that the first policy
-        is the same in every state.
+        Random weights make the hidden units differ, and a variance of 1 / n_inputs keeps each sum
+        in the range where tanh is not flat. The last matrix is 0, so that the first policy is the
+        same in every state.
         """
         matrices = []
         for n_units, n_inputs in self.shapes[:-1]:

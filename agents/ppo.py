@@ -20,8 +20,8 @@ LARGEST_LOG_RATIO = 20  # A ratio of exp(20) is far past any clip, and well shor
 def clipped_weights(ratios: Array, advantages: Array, epsilon: float) -> Array:
     """Return each step's weight on grad log pi, for the objective min(r A, clip(r, 1 +- eps) A).
 
-    ratios: (N,), r = pi(a | s) now over pi(a | s) when the step was played.  advantages: (N,).
-    The result is (N,).
+    ratios: (n,), r = pi(a | s) now over pi(a | s) when the step was played.  advantages: (n,).
+    The result is (n,).
     """
     # grad r = r grad log pi. Once r has gone far enough the way that A asks, the objective is flat.
     has_risen_enough = (advantages > 0) & (ratios - 1 > epsilon)
@@ -51,7 +51,8 @@ class PPO(Reinforce):
     figure_group: ClassVar = "policy"  # the heading in TensorBoard for what `figures` reports
 
     # A mean of scaled advantages is a much shorter gradient than REINFORCE's sum, so SGD needs a
-    # larger rate. A normalized rule ignores that, and needs a smaller one for its many steps.
+    # larger rate. A normalized rule ignores that, and needs a smaller one for its many steps: so
+    # small that it suits a Gaussian too. SGD's is lowered for a Gaussian, as in REINFORCE.
     rate_factors: ClassVar = {
         "gradient": {"discrete": 30, "continuous": 3},
         "normalized": {"discrete": 0.05, "continuous": 0.05},

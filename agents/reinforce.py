@@ -35,7 +35,9 @@ class Reinforce:
     """This learner turns a batch into one gradient. The optimizer then decides on the step."""
 
     # Without --lr, an optimizer's default rate is multiplied by one of these factors. Which one
-    # depends on the optimizer's `step_kind`, and on the kind of actions that the task has.
+    # depends on the optimizer's `step_kind`, and on the kind of actions that the task has. They
+    # were found by trial. A Gaussian needs smaller steps: a move of its mean changes the policy
+    # more and more as its standard deviation shrinks.
     rate_factors: ClassVar[dict[str, dict[str, float]]] = {
         "gradient": {"discrete": 1, "continuous": 0.1},
         "normalized": {"discrete": 1, "continuous": 0.2},

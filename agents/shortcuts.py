@@ -30,8 +30,8 @@ MANY_ENTRIES = 200_000
 def all_equal(array: Array) -> bool:
     """Say whether all entries are the same number, in half the time that `==` and `all` take."""
     # Both methods give the first position that qualifies. So both give 0 only if the first entry
-    # is the smallest and the largest too.
-    return array.argmin() == 0 and array.argmax() == 0
+    # is the smallest and the largest too, or else is NaN.
+    return array.argmin() == 0 and array.argmax() == 0 and not math.isnan(array.item(0))
 
 
 def all_zero(array: Array) -> bool:
@@ -86,7 +86,7 @@ def sparse_columns(active_rows: Array, n_features: int, value: float, dtype: np.
 
 
 def quick_score(score: Score, theta: Array, batch: Batch, weights: Array) -> Array:
-    """Return `score(theta, batch, weights)`, without the steps whose weight is 0."""
+    """Return `score(theta, batch, weights)`, skipping weights of 0 where there are many."""
     if all_zero(weights):
         return np.zeros(len(theta))
     is_mostly_padding = len(weights) >= 2 * batch.steps
@@ -136,7 +136,7 @@ def _returns_by_products(returns_to_go: ReturnsToGo, rewards: Array, gamma: floa
 
     # Seen as one long step, a block earns its own discounted sum, and discounts by gamma^BLOCK.
     # The returns of those long steps are the returns from the start of each block.
-    block_sums = matrix[0] @ blocks
+    block_sums = matrix[0] @ blocks  # (blocks, B), since `@` treats each block as one matrix
     from_each_start = _returns_by_products(returns_to_go, block_sums, gamma**BLOCK)
 
     # All that comes after a block counts as part of its last reward. The last block has no next.

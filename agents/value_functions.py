@@ -76,7 +76,7 @@ class RidgeRegression:
         self.lowest = float(targets.min())
         self.highest = float(targets.max())
         self.centre = observations.mean(axis=1, keepdims=True)
-        # An entry that is constant, or constant but for rounding, must not be blown up.
+        # An entry that is constant must not be divided by 0, or by float64's rounding error.
         least_scale = 1e-9 * abs(self.centre) + 1e-30
         self.scale = observations.std(axis=1, keepdims=True) + least_scale
 

@@ -3,7 +3,7 @@
 theta and grad are flat float64 arrays, and every operation is element by element. An optimizer's
 state is its plain attributes, which checkpoints save. Buffers start as the number 0, which NumPy
 broadcasts to the shape of the first gradient. `field(init=False)` marks such a buffer: it is state,
-and not a setting that the constructor takes.
+and not a setting that the constructor takes. A tiny `eps` keeps a rule from dividing by zero.
 """
 
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ Vector = NDArray[np.float64]
 
 
 # As a dataclass, this hands the field `lr` down to subclasses, for which @dataclass writes an
-# __init__. `init=False` keeps the __init__ below, for a user's subclass that is no dataclass.
+# __init__. None is written here: the one below serves a user's subclass that is no dataclass.
 @dataclass(init=False)
 class Optimizer:
     """A new optimizer subclasses this and writes `step`, in which it can use `self.lr`."""
@@ -27,9 +27,10 @@ class Optimizer:
 
     # A ClassVar belongs to the class, and is not an argument of the constructor.
     # rlopt sets `shapes` before the first step: they are those of the matrices that make up theta.
+    # The seven rules here ignore them, but a rule that works on whole matrices needs them.
     shapes: ClassVar = ()
-    # This is "normalized" for a rule whose steps do not grow with the gradient. It decides how a
-    # learner scales the default rate.
+    # This is "gradient" if a rule's steps grow with the gradient, and "normalized" if they do not.
+    # It decides how a learner scales the default rate.
     step_kind: ClassVar = "gradient"
     # A comparison tunes lr and these settings, each given as name: (lowest, highest, spacing).
     # The values that it tries are evenly spaced in log(x) for "log", or in log(1 - x) for "decay".

@@ -35,7 +35,8 @@ class Training:
         self.agent = assemble.make_learner(setup, self.actor, self.baseline)
         self.optimizer = setup.optimizer()
 
-        # The stepper calls the optimizer, applies the schedule and --clip, and checks its answers.
+        # The stepper calls the optimizer and checks its answers. If the user has set --clip, it
+        # first shortens any longer gradient to that length, so that no one batch can do much harm.
         self.stepper = Stepper(self.optimizer, self.actor.policy.network.shapes, config.clip)
 
         # The collector plays the episodes. It uses compiled code where it can, and otherwise the
@@ -84,6 +85,7 @@ class Training:
         schedule = SCHEDULES[self.config.schedule]
         share_of_lr = schedule(self.history.updates, self.history.used)
 
+        # In a watched update, the stepper also adds up the sizes of its steps, for the figures.
         theta = self.theta
         with self.stepper.update(share_of_lr, watched):  # A failure undoes the optimizer's steps.
             played_at = self.stepper.lookahead(theta)  # This is theta itself, except for Nesterov.
