@@ -152,7 +152,7 @@ class Gaussian:
         old_means, old_log_stds = self._split(old)
         new_means, new_log_stds = self._split(new)
         log_ratio = new_log_stds - old_log_stds
-        variance_term = np.expm1(-2 * log_ratio) / 2  # expm1(x) is exp(x) - 1, exact for small x
+        variance_term = np.expm1(-2 * log_ratio) / 2  # expm1(x) is exp(x) - 1, precise near 0
         mean_term = ((new_means - old_means) / np.exp(new_log_stds)) ** 2 / 2
         return (log_ratio + variance_term + mean_term).sum(axis=0)
 

@@ -60,7 +60,7 @@ class Natural(Reinforce):
     # this learner needs the baseline with the least variance.
     default_baseline: ClassVar = "critic"
 
-    # A normalized rule ignores the length of the step that it is handed, so it keeps REINFORCE's.
+    # A normalized rule ignores the length of what it is handed, so its factors are REINFORCE's.
     rate_factors: ClassVar = {
         "gradient": {"discrete": 1 / 0.003, "continuous": 1 / 0.003},  # SGD's 0.003 becomes 1.
         "normalized": {"discrete": 1, "continuous": 0.2},

@@ -54,8 +54,9 @@ class MLP:
             for i in reversed(range(len(matrices))):
                 matrix_gradients.insert(0, gradient @ inputs[i].T)
                 if i > 0:
-                    gradient = np.dot(matrices[i].T, gradient)  # back through the matrix
-                    gradient *= 1 - inputs[i] ** 2  # and back through the tanh below it
+                    # Go back through the matrix. For a single row, np.dot is quicker than @.
+                    gradient = np.dot(matrices[i].T, gradient)
+                    gradient *= 1 - inputs[i] ** 2  # Go back through the tanh below it.
             return _flattened(matrix_gradients)
 
         return outputs, backward

@@ -46,7 +46,10 @@ class Policy:
         return self.distribution.parameters(outputs, masks)
 
     def score(self, theta: Array, batch: Batch, weights: Array) -> Array:
-        """Return the sum over a batch's steps of weights[n] * grad log pi, shaped like theta."""
+        """Return the sum over a batch's steps of weights[n] * grad log pi, shaped like theta.
+
+        The batch must have been played at this theta, since its probabilities are used again.
+        """
         _, backward = self.network.forward(theta, batch.features)
         scores = self.distribution.score(batch.parameters, batch.actions)
         return backward(scores * weights)

@@ -86,7 +86,7 @@ def sparse_columns(active_rows: Array, n_features: int, value: float, dtype: np.
 
 
 def quick_score(score: Score, theta: Array, batch: Batch, weights: Array) -> Array:
-    """Return `score(theta, batch, weights)`, skipping weights of 0 where there are many."""
+    """Return `score(theta, batch, weights)`, skipping a tied batch or a lot of padding."""
     if all_zero(weights):
         return np.zeros(len(theta))
     is_mostly_padding = len(weights) >= 2 * batch.steps

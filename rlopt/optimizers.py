@@ -18,7 +18,7 @@ Vector = NDArray[np.float64]
 
 
 # As a dataclass, this hands the field `lr` down to subclasses, for which @dataclass writes an
-# __init__. None is written here: the one below serves a user's subclass that is no dataclass.
+# __init__. The __init__ below is for a user's subclass that is no dataclass.
 @dataclass(init=False)
 class Optimizer:
     """A new optimizer subclasses this and writes `step`, in which it can use `self.lr`."""

@@ -45,7 +45,7 @@ class Training:
             self.actor, config.engine, config.batch, config.seed, config.log_info or ()
         )
 
-        # Two settings that the user may leave open are known only now.
+        # Two settings that the user may leave open are known now: the limit, and which collector.
         environment = self.actor.environment
         self.setup = setup.with_(max_episode_steps=environment.limit, engine=self.collector.engine)
         self.config = self.setup.config
@@ -58,7 +58,10 @@ class Training:
         self.stopping = Stopping()
         self.stopped_by = ""  # the name of the stopping rule, once one has fired
         self.divergence = ""  # what went wrong, once a number has overflowed or become NaN
-        self.latest_totals: Array = np.empty(0)  # the last batch's returns, even if it diverged
+
+        # A diverged run is scored by its worst episode. That may be in the batch whose update
+        # failed, which never reaches the history, so the last batch's returns are kept here.
+        self.latest_totals: Array = np.empty(0)
 
         # A part that the user wrote may draw random numbers, from a generator in one of its own
         # attributes or in a global variable. Those generators are found and seeded here, so that
@@ -69,11 +72,11 @@ class Training:
         # `stream` gives a random generator of its own for each use of the seed.
         self.theta = self.actor.policy.network.start(stream(config.seed, "start"))
         self.calibrated = False  # whether the features have their first centre and scale
-        self.began_from_theta = theta is not None  # A run's saved settings say so, if it did.
+        self.began_from_theta = theta is not None  # This is saved with the run's settings.
         if theta is not None:
             # A trained theta is the same policy only on features with the scale that it knew. So
-            # `adopt` sets that scale: from the run that theta came from, or else by playing a few
-            # trial batches, starting with the untrained theta.
+            # `adopt` sets that scale. A run's theta carries it along, and for a plain array it is
+            # found by playing a few trial batches, starting with the untrained theta.
             self.theta = calibration.adopt(
                 theta, config.features, self.actor, self.collector, untrained=self.theta
             )
