@@ -3,8 +3,8 @@
 A part of your own only needs the same methods. It does not have to inherit from these classes,
 and rlopt fills in any optional member that it leaves out.
 
-Calling a part never changes it. One of these that learns does so in `fit`, after a batch has been used,
-and features may also take their first units in `calibrate`.
+Calling one of these parts never changes it. It learns in `fit`, after a batch has been used, and
+features may also take their first units in `calibrate`.
 
 Any part may also have these two, which docs/parts.md describes:
 

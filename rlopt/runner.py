@@ -80,8 +80,8 @@ def train(
         if out or as_command:
             users_code = UsersCode(training)
             if checkpoint:
+                users_code.continue_from(checkpoint.header, checkpoint.path.parent)
                 checkpoint.restore(training)
-                users_code.continue_from(checkpoint.header)
             folder = RunFolder(training, users_code, out, checkpoint is not None, stack)
 
         interrupt = stack.enter_context(deferred_interrupt())

@@ -6,6 +6,7 @@ Each run loads that pickle afresh, so it starts as its own `train` command would
 
 import contextlib
 import functools
+import io
 import pickle
 import sys
 import time
@@ -22,8 +23,8 @@ from rlopt.inspection.fingerprints import by_place, digest, program_fingerprint
 from rlopt.inspection.reach import Reach
 from rlopt.settings.config import Config
 from rlopt.settings.setup import Setup
-from rlopt.settings.user_files import file_of
-from rlopt.settings.versions import hash_of_files, users_files
+from rlopt.settings.user_files import file_of, hash_of_files
+from rlopt.settings.versions import users_files
 from rlopt.simulators.own import rewriting
 from rlopt.simulators.own.simulator import Simulator
 from rlopt.training.loop import Training
@@ -48,7 +49,10 @@ class Isolated:
 
     @classmethod
     def of(cls, sources: Sources) -> Self:
-        return cls(sources, _pickled(sources))
+        pickled = _pickled(sources)
+        if not pickled:
+            _refuse_iterators(sources)
+        return cls(sources, pickled)
 
     @contextlib.contextmanager
     def fresh(self) -> Iterator[Sources]:
@@ -112,16 +116,28 @@ class Shipped:
 def _pickled(sources: Sources) -> bytes | None:
     """Return a pickle that gives a true copy of the sources, or None if there is no such pickle."""
     reach = Reach(sources)
+    if reach.imported_late:  # The copy would import the original module, with its variables.
+        return None
     loaded = [sys.modules.get(name) for name in users_files(reach)]
+    modules = [*reach.modules, *(module for module in loaded if module and file_of(module))]
     try:
-        pickled = pickling.dumps(
-            sources, [module for module in loaded if module and file_of(module)]
-        )
+        pickled = pickling.dumps(sources, modules)
         copy = pickle.loads(pickled)
     except Exception:
         return None
     is_true = program_fingerprint(copy, Reach(copy)) == program_fingerprint(sources, reach)
     return pickled if is_true else None
+
+
+def _refuse_iterators(sources: Sources) -> None:
+    """An iterator hides its position, so it cannot be put back after a run."""
+    for variable in Reach(sources).data():
+        value = variable.get()
+        if isinstance(value, Iterator) and not isinstance(value, io.IOBase):
+            raise UserError(
+                f"each run needs its own copy of {variable.label}, but that iterator cannot be "
+                "copied: keep a number in its place"
+            )
 
 
 def _with_libraries(root: Any, sources: Sources) -> Reach:

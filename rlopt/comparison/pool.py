@@ -17,7 +17,8 @@ from rlopt.comparison.isolation import Isolated, OtherCode, Shipped
 from rlopt.comparison.planning import Prepared
 from rlopt.errors import AGENTS, UserError
 from rlopt.settings.config import NAMES
-from rlopt.settings.versions import hash_of_files, version_of
+from rlopt.settings.user_files import hash_of_files
+from rlopt.settings.versions import version_of
 
 JOB_SECONDS = 0.2
 SMALL = 3  # seconds; no more work than this is done sooner here than workers would start

@@ -1,9 +1,7 @@
 """A fingerprint is a nested tuple that is equal for two values just if they are in one state."""
 
 import ast
-import functools
 import hashlib
-import linecache
 from collections import deque
 from collections.abc import Callable, Hashable
 from enum import Enum
@@ -14,8 +12,10 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from rlopt.inspection.reach import MISSING, MODULES, WRAPPERS, Reach, Variable
+from rlopt.inspection.reach import MODULES, WRAPPERS, Reach
+from rlopt.inspection.source import definitions_of
 from rlopt.inspection.state import ATOMS, GENERATORS, attributes, generator_state, is_record
+from rlopt.inspection.variables import MISSING, Variable
 
 # This says what stands for a function's code in a fingerprint. There are three choices below.
 Identify = Callable[[CodeType], Hashable]
@@ -33,10 +33,8 @@ def by_place(code: CodeType) -> Hashable:
 
 def by_source(code: CodeType) -> Hashable:
     """Know code by its text, wherever that stands in its script or its notebook cell."""
-    linecache.checkcache(code.co_filename)
-    definitions = _definitions("".join(linecache.getlines(code.co_filename)))
-    if code.co_firstlineno in definitions:
-        return definitions[code.co_firstlineno]
+    if trees := definitions_of(code):
+        return "".join(ast.unparse(tree) for tree in trees)  # without comments or layout
     # Code that was typed at a prompt has no text, so its pickled form has to do.
     return cloudpickle.dumps(code.replace(co_firstlineno=1, co_linetable=b""))
 
@@ -119,19 +117,3 @@ def _repeats_a_parent(variable: Variable) -> bool:
     """A class's copy does not have an attribute whose very value its parent has too."""
     parents = variable.owner.__bases__ if isinstance(variable.owner, type) else ()
     return any(vars(parent).get(variable.name, MISSING) is variable.get() for parent in parents)
-
-
-@functools.lru_cache(16)
-def _definitions(source: str) -> dict[int, str]:
-    """Return the text of the functions that start on each line, without comments or layout."""
-    try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError):
-        return {}
-    definitions: dict[int, str] = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.Lambda):
-            decorators: list[ast.expr] = getattr(node, "decorator_list", [])
-            first = decorators[0] if decorators else node
-            definitions[first.lineno] = definitions.get(first.lineno, "") + ast.unparse(node)
-    return definitions

@@ -77,7 +77,9 @@ class _Pickler(cloudpickle.Pickler):
         """cloudpickle would give the module other variables than its functions see."""
         shared_globals = self.globals_ref.setdefault(id(vars(module)), {})
         names = [name for name in vars(module) if not name.startswith("__")]
-        variables = {name: vars(module)[name] for name in ["__name__", "__file__", *names]}
+        variables = {name: vars(module)[name] for name in ["__name__", *names]}
+        variables["__file__"] = vars(module).get("__file__")
+        variables["__path__"] = list(vars(module).get("__path__", ()))
         return ModuleCopy, (shared_globals,), variables
 
 

@@ -6,59 +6,47 @@ from a trial into the run, would not be seeded, and would be lost in a resume.
 
 import contextlib
 import functools
+import gc
+import importlib.util
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
-from types import CellType, FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from types import BuiltinMethodType, FunctionType, MappingProxyType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
 
 from rlopt.errors import is_users
+from rlopt.inspection import source, variables
 from rlopt.inspection.pickling import CACHED_FUNCTION, ModuleCopy, globals_needed
-from rlopt.inspection.state import ATOMS, attributes, is_record, restore, snapshot
-
-MISSING = object()  # the value of a variable that has not been assigned
+from rlopt.inspection.state import (
+    ATOMS,
+    GENERATORS,
+    GLOBAL_GENERATORS,
+    attributes,
+    contents,
+    is_record,
+    restore,
+    snapshot,
+)
+from rlopt.inspection.variables import Variable
 
 # For each kind of object that wraps a function, these are the attributes that it holds.
 WRAPPERS = {
     MethodType: ("__func__", "__self__"),
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
-    property: ("fget",),
+    property: ("fget", "fset"),
     functools.cached_property: ("func",),
     functools.partial: ("func", "args", "keywords"),
     CACHED_FUNCTION: ("__wrapped__",),
 }
+SEEDED_EACH_UPDATE = {id(module.random.__self__) for module in GLOBAL_GENERATORS}
 MODULES = ModuleType, ModuleCopy
 
 # Python itself adds these to classes, some of them only once it is asked for them.
 PYTHONS_OWN = ("_abc_impl", "_is_protocol", "__annotate__", "__annotate_func__")
-
-
-class Variable(NamedTuple):
-    owner: Any  # a class, a module's globals, or a closure's cell
-    name: str
-
-    def get(self) -> Any:
-        if isinstance(self.owner, CellType):
-            with contextlib.suppress(ValueError):
-                return self.owner.cell_contents
-            return MISSING
-        namespace = self.owner if isinstance(self.owner, dict) else vars(self.owner)
-        return namespace.get(self.name, MISSING)
-
-    def set(self, value: Any) -> None:
-        if value is self.get():
-            return
-        if isinstance(self.owner, dict):
-            if value is MISSING:
-                del self.owner[self.name]
-            else:
-                self.owner[self.name] = value
-        elif value is MISSING:
-            delattr(self.owner, self.name)
-        else:
-            setattr(self.owner, self.name, value)
 
 
 class Reach:
@@ -73,6 +61,8 @@ class Reach:
         self.functions: list[FunctionType] = []
         self.modules: list[Any] = []
         self.outside: list[Any] = []  # the classes and functions that were met, but not entered
+        self.imported_late: list[ModuleType] = []  # the user's, by an import inside a function
+        self.caches: list[Any] = []  # the user's functions under functools.cache
         self._variables: dict[tuple[int, str], Variable] = {}
 
         seen = set()
@@ -95,16 +85,12 @@ class Reach:
         return [variable for variable in self.variables() if not _is_code(variable.get())]
 
     def labelled(self) -> dict[str, Variable]:
-        """Return the data on classes and in modules, by labels that hold in another process."""
+        """Return the variables that hold data, by labels that hold in another process."""
         for kind in self.classes:  # A class may have gained attributes since the walk.
-            self._add(kind, [name for name in vars(kind) if not name.startswith("_")])
+            self._add(variables.of_a_class(kind, name) for name in _own_names(kind))
         found: dict[str, Variable] = {}
         for variable in self.data():
-            if isinstance(variable.owner, CellType):
-                continue
-            label = variable.name
-            if isinstance(variable.owner, type):
-                label = f"{variable.owner.__name__}.{label}"
+            label = variable.label
             while label in found:
                 label += "'"
             found[label] = variable
@@ -116,15 +102,17 @@ class Reach:
         if label in labelled:
             return labelled[label]
         owner, _, name = label.partition(".")
-        return Variable(next(kind for kind in self.classes if kind.__name__ == owner), name)
+        kinds = [kind for kind in self.classes if kind.__name__ == owner]
+        if not kinds or name.startswith("__"):
+            raise KeyError(label)
+        return variables.of_a_class(kinds[0], name)
 
     @contextlib.contextmanager
     def restored_afterwards(self) -> Iterator[None]:
         """Undo, at the end of this context, whatever was done to the variables inside it."""
         values = [(variable, variable.get()) for variable in self.data()]
         names = {kind: set(vars(kind)) for kind in self.classes}
-        on_functions = [(f.__defaults__, f.__kwdefaults__, vars(f)) for f in self.functions]
-        saved = snapshot([[value for _, value in values], on_functions])
+        saved = snapshot([value for _, value in values])
         try:
             yield
         finally:
@@ -135,6 +123,20 @@ class Reach:
                 for added in vars(kind).keys() - known:
                     if not added.startswith("__"):
                         delattr(kind, added)
+            # Cached data is kept, since it may be slow to load. A cached generator has moved on.
+            for cache in filter(_holds_a_generator, self.caches):
+                cache.cache_clear()
+
+    def hidden_generators(self) -> list[str]:
+        """Name the functions that draw from a generator which no variable holds directly."""
+        in_variables = {id(value) for value in contents([v.get() for v in self.data()])}
+        names = [cache.__name__ for cache in self.caches if _holds_a_generator(cache)]
+        for variable in self.variables():
+            owner = getattr(variable.get(), "__self__", None)  # as in `draw = rng.random`
+            is_own = isinstance(owner, GENERATORS) and id(owner) not in SEEDED_EACH_UPDATE
+            if is_own and id(owner) not in in_variables:
+                names.append(variable.label)
+        return names
 
     def _inside(self, value: Any) -> Iterable[Any]:
         """Note a value, and return what the walk is to visit from there."""
@@ -144,28 +146,38 @@ class Reach:
             return self._inside_class(value)
         if isinstance(value, MODULES):
             return self._inside_module(value)
+        if type(value) is CACHED_FUNCTION and _is_users_function(value.__wrapped__):
+            self.caches.append(value)
         if type(value) in WRAPPERS:
             return [getattr(value, name) for name in WRAPPERS[type(value)]]
-        if isinstance(value, dict):
+        if isinstance(value, dict | MappingProxyType):
             return [getattr(value, "default_factory", None), *value.values()]
         if isinstance(value, list | tuple | deque):
             return [type(value), *value]
         if isinstance(value, Enum):
             return [type(value)]
+        if isinstance(value, np.vectorize):
+            return [value.pyfunc]
         if is_record(value):
             held = attributes(value)
             return [type(value), *(held[name] for name in sorted(held))]
+        if callable(value) and not isinstance(value, BuiltinMethodType):
+            return [getattr(value, "__wrapped__", None)]  # as under numba.njit
         return []
 
     def _inside_function(self, function: FunctionType) -> list[Any]:
         if not self.follow(function.__code__.co_filename):
             self.outside.append(function)
-            return [getattr(function, "__wrapped__", None)]
+            # A library's decorator keeps the user's functions in one of these attributes.
+            return [getattr(function, name, None) for name in ("__wrapped__", "registry")]
         self.functions.append(function)
-        values = [function.__defaults__, function.__kwdefaults__]
-        values += self._add(function.__globals__, globals_needed(function.__code__))
-        for cell in function.__closure__ or ():
-            values += self._add(cell, ["cell_contents"])
+        names = globals_needed(function.__code__)
+        values = self._add(variables.of_a_module(function.__globals__, name) for name in names)
+        values += self._add(variables.of_a_function(function))
+        if _is_users_function(function):
+            late = _users_modules_imported_by(function)
+            self.imported_late += late
+            values += late
         return values
 
     def _inside_class(self, kind: type) -> list[Any]:
@@ -173,20 +185,17 @@ class Reach:
             self.outside.append(kind)
             return []
         self.classes.append(kind)
-        names = [
-            name
-            for name, value in vars(kind).items()
-            if name not in PYTHONS_OWN and (name[:2] != "__" or type(value) is FunctionType)
-        ]
-        return [*kind.__bases__, *self._add(kind, sorted(names))]
+        values = self._add(variables.of_a_class(kind, name) for name in _own_names(kind))
+        return [*kind.__bases__, *values]
 
     def _inside_module(self, module: Any) -> list[Any]:
         """Only a user's module is entered whole. A library's would lead on to all of it."""
-        file = vars(module).get("__file__")
-        if not (file and is_users(file) and self.follow(file)):
+        place = place_of(module)
+        if not (place and is_users(place) and self.follow(place)):
             return []
         self.modules.append(module)
-        return self._add(vars(module), sorted(name for name in vars(module) if name[:2] != "__"))
+        names = sorted(name for name in vars(module) if not name.startswith("__"))
+        return self._add(variables.of_a_module(vars(module), name) for name in names)
 
     def _follows_class(self, kind: type) -> bool:
         """A class from a notebook has no file, nor has a copy whose module is not loaded."""
@@ -196,12 +205,50 @@ class Reach:
         file = getattr(sys.modules.get(name), "__file__", None)
         return self.follow(file) if file else name not in sys.stdlib_module_names
 
-    def _add(self, owner: Any, names: Iterable[str]) -> list[Any]:
+    def _add(self, found: Iterable[Variable]) -> list[Any]:
         """Note these variables, and return their values."""
-        variables = [Variable(owner, name) for name in names]
-        for variable in variables:
-            self._variables.setdefault((id(owner), variable.name), variable)
-        return [variable.get() for variable in variables]
+        values = []
+        for variable in found:
+            self._variables.setdefault((id(variable.owner), variable.name), variable)
+            values.append(variable.get())
+        return values
+
+
+def place_of(module: Any) -> str | None:
+    """Return a module's file, or the folder of a package that has no __init__.py."""
+    return vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), None)
+
+
+def _own_names(kind: type) -> list[str]:
+    """Return the names of a class's own methods and variables."""
+    return sorted(
+        name
+        for name, value in vars(kind).items()
+        if name not in PYTHONS_OWN and (not name.startswith("__") or type(value) is FunctionType)
+    )
+
+
+def _holds_a_generator(cache: Any) -> bool:
+    held = [item for item in gc.get_referents(cache) if item is not vars(cache)]
+    return any(isinstance(value, GENERATORS) for value in contents(held))
+
+
+def _is_users_function(function: Any) -> bool:
+    return type(function) is FunctionType and is_users(function.__code__.co_filename)
+
+
+def _users_modules_imported_by(function: FunctionType) -> list[ModuleType]:
+    """Import now those of the user's modules that this function would import when it is called."""
+    package = function.__globals__.get("__package__")
+    modules = []
+    for tree in source.definitions_of(function.__code__):
+        for name in source.imported_names(tree, package):
+            with contextlib.suppress(Exception):  # It is no module, or its own import will fail.
+                spec: Any = importlib.util.find_spec(name.partition(".")[0])
+                place = spec.origin or spec.submodule_search_locations[0]
+                if spec.origin not in ("built-in", "frozen") and is_users(place):
+                    modules.append(importlib.import_module(name))
+    return modules
 
 
 def _is_code(value: Any) -> bool:

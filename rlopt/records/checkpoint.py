@@ -55,9 +55,10 @@ class Checkpoint:
             "config": training.config.to_toml(),
             "chosen": sorted(training.setup.chosen),
             "began_from_theta": training.began_from_theta,
-            "versions": users_code.versions(),
+            "versions": users_code.to_check_on_resuming(),
             "state": {name: encode(part, arrays, others) for name, part in parts.items()},
-            "shared": {k: encode(changed[k].get(), arrays, name=k) for k in changed},
+            "shared": [[list(changed), encode(tuple(changed.values()), arrays)]] if changed else [],
+            "unsaveable": users_code.unsaveable,
             "counts": vars(history.counts),
             "stopped_by": training.stopped_by,
             "divergence": training.divergence,
@@ -134,10 +135,8 @@ class Checkpoint:
         header = self.header
         history = training.history
         with _refusing(self.path):
-            for label, tree in header["shared"].items():
-                assert training.users_code and not label.rpartition(".")[2].startswith("__")
-                variable = training.users_code.variable(label)
-                variable.set(self._decode(tree, variable.get(), reach=training.users_code))
+            for labels, tree in header["shared"]:
+                self._restore_variables(labels, tree, training.users_code)
             history.extend(self.arrays["returns"], self.arrays["lengths"])
             history.counts = replace(history.counts, **header["counts"])
             training.theta = self.arrays["theta"]
@@ -146,6 +145,14 @@ class Checkpoint:
             training.why_gymnasium = header["why_gymnasium"]  # and not "as asked"
             if header["stopped_by"] != "callback":  # A callback is not saved, so that run goes on.
                 training.stopped_by = header["stopped_by"]
+
+    def _restore_variables(self, labels: list[str], tree: Any, reach: Reach | None) -> None:
+        """They were encoded together, so that two names for one array stay one array."""
+        assert reach
+        variables = [reach.variable(label) for label in labels]
+        values = self._decode(tree, tuple(variable.get() for variable in variables), reach=reach)
+        for variable, value in zip(variables, values):
+            variable.set(value)
 
     def _refuse_a_smaller_budget(self, config: Config) -> None:
         played = len(self.arrays["returns"])

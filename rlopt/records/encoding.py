@@ -27,6 +27,9 @@ from rlopt.inspection.state import (
 # These, and functions, are left to the constructor.
 FIXED = (type, np.ufunc, ModuleType, logging.Logger, functools.partial, bytes, complex, frozenset,
          range, slice, PurePath, np.dtype)  # fmt: skip
+WHAT_CAN_BE_SAVED = (
+    "Keep state in numbers, text, arrays, lists, dicts, random generators, or objects of those."
+)
 NEW_GENERATOR = np.random.default_rng, np.random.RandomState, random.Random
 
 
@@ -154,5 +157,5 @@ def _is_plain_python(kind: type) -> bool:
 def unsaveable(name: str) -> UserError:
     return UserError(
         f"a checkpoint cannot hold the attribute {name!r} so that it comes back as it is. "
-        "Keep state in numbers, text, arrays, lists, dicts, random generators, or objects of those."
+        + WHAT_CAN_BE_SAVED
     )

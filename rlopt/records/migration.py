@@ -41,7 +41,9 @@ def header_of_format_1(header: dict[str, Any], summary: dict[str, Any]) -> dict[
 
 def header_of_format_2(header: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
     """It recorded neither the version of the user's code nor what rlopt had chosen."""
-    return header | {"versions": {}, "chosen": probably_chosen(settings), "began_from_theta": False}
+    shared = [[[label], ["tuple", [tree], "tuple"]] for label, tree in header["shared"].items()]
+    unknown = {"versions": {}, "unsaveable": [], "began_from_theta": False}
+    return header | unknown | {"shared": shared, "chosen": probably_chosen(settings)}
 
 
 def upgrade_critics(part: Any) -> None:

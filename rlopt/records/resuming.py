@@ -8,7 +8,6 @@ from typing import Any
 from rlopt.errors import UserError
 from rlopt.records import migration
 from rlopt.records.checkpoint import Checkpoint
-from rlopt.records.users_code import refuse_edits
 from rlopt.settings import config_file, flag, trust
 from rlopt.settings.arguments import is_maker
 from rlopt.settings.config import PARTS, Config
@@ -39,7 +38,6 @@ def resumed(checkpoint: Checkpoint, given: dict[str, Any]) -> Setup:
             f"--resume cannot change --{moved[0]}: the {saved.schedule} schedule was laid out "
             f"for {saved.episodes or saved.steps:,}"
         )
-    refuse_edits(setup, checkpoint.header["versions"], folder)
     return replace(setup, chosen=frozenset(checkpoint.header["chosen"]))
 
 

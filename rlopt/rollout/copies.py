@@ -14,6 +14,7 @@ from rlopt.rollout.environment import Environment, random_action
 from rlopt.rollout.streams import reseed, seed_spaces
 
 STEPS = 200  # in the trial
+NOT_STATE = ("metadata", "__defaults__", "__kwdefaults__", "__dict__")  # The trial covers these.
 
 
 def are_independent(environment: Environment) -> bool:
@@ -22,7 +23,7 @@ def are_independent(environment: Environment) -> bool:
     if environment.borrowed or environment.is_stock():
         return not environment.borrowed
     shared = environment.shared
-    variables = [variable for variable in shared.data() if variable.name != "metadata"]
+    variables = [variable for variable in shared.data() if variable.name not in NOT_STATE]
     if _changeable(tuple(variable.get() for variable in variables)):
         return False
     with shared.restored_afterwards(), contextlib.ExitStack() as stack:

@@ -1,14 +1,21 @@
 """Load a user's Python file, with the modules beside it that it imports."""
 
 import ast
+import codecs
 import functools
 import hashlib
 import sys
 import warnings
+import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from rlopt.errors import UserError, describe, is_users
+from rlopt.inspection.source import imported_names
+
+# For each module, this holds its spec and the hash of its file, as they were at first sight.
+_first_seen: weakref.WeakKeyDictionary[ModuleType, tuple[object, str]] = weakref.WeakKeyDictionary()
 
 
 def load(path: Path) -> ModuleType:
@@ -22,10 +29,12 @@ def load(path: Path) -> ModuleType:
     sys.path.insert(0, folder)
     try:
         code = _compiled(path.read_bytes(), path)
-        _forget_namesakes(path)
+        _forget_stale_modules(path)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Overriding environment")  # as a second load does
             exec(code, vars(module))
+        for name, file in neighbours(path).items():
+            hash_as_loaded(name, file)
     except (Exception, SystemExit) as error:
         cause = f"SyntaxError: {error}" if isinstance(error, SyntaxError) else describe(error)
         raise UserError(f"cannot load {path.name}: {cause}") from error
@@ -58,10 +67,43 @@ def neighbours(path: Path) -> dict[str, Path]:
     return found
 
 
-def _forget_namesakes(path: Path) -> None:
-    """Unload any module from another folder that has the name of one of this file's neighbours."""
-    for name, file in neighbours(path).items():
-        if file_of(sys.modules.get(name)) not in (None, file):
+def imported_by(module: ModuleType) -> dict[str, Path]:
+    """Return the user's loaded modules that a module's source imports, wherever their files are."""
+    file = file_of(module)
+    names = _imports(file.read_bytes(), file, module.__package__) if file else []
+    files = {name: file_of(sys.modules.get(name)) for name in names}
+    return {name: file for name, file in files.items() if file}
+
+
+def hash_of_files(files: Iterable[Path]) -> str:
+    """Return a hash that is the same whichever way an editor has saved the files."""
+    lines = []
+    for file in sorted(set(files)):
+        lines += file.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
+    return hashlib.sha256(b"\n".join(lines)).hexdigest()[:12]
+
+
+def hash_as_loaded(name: str, file: Path) -> str:
+    """Return the hash that a module's file had when rlopt first saw that module loaded."""
+    module = sys.modules.get(name)
+    if module is None or file_of(module) != file:
+        return hash_of_files([file])
+    spec, found = _first_seen.get(module, (None, ""))
+    if not found or spec is not module.__spec__:  # A reload gives the module a new spec.
+        found = hash_of_files([file])
+        _first_seen[module] = module.__spec__, found
+    return found
+
+
+def _forget_stale_modules(path: Path) -> None:
+    """Unload the file's neighbours if one was edited, and any namesake from another folder."""
+    beside = neighbours(path)
+    was_edited = any(
+        hash_as_loaded(name, file) != hash_of_files([file]) for name, file in beside.items()
+    )
+    for name, file in beside.items():
+        loaded_from = file_of(sys.modules.get(name))
+        if loaded_from and (was_edited or loaded_from != file):
             del sys.modules[name]
 
 
@@ -71,13 +113,5 @@ def _compiled(source: bytes, path: Path) -> CodeType:
 
 
 @functools.lru_cache(256)
-def _imports(source: bytes, path: Path) -> list[str]:
-    """Return every name that may be a module which this source imports."""
-    names = set()
-    for node in ast.walk(ast.parse(source, path)):
-        if isinstance(node, ast.ImportFrom) and node.module:
-            names.add(node.module)
-            names.update(f"{node.module}.{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            names.update(alias.name for alias in node.names)
-    return sorted(names)
+def _imports(source: bytes, path: Path, package: str | None = None) -> list[str]:
+    return imported_names(ast.parse(source, path), package)

@@ -160,3 +160,9 @@ def test_a_failure_names_its_cause_and_loses_no_finished_run(cli, no_pictures, f
     Path(fault).unlink()
     compare.main(["--resume", "c", "--jobs", "1"])
     assert journal("c")[: len(kept)] == kept and len(journal("c")) == 200
+
+
+def test_a_process_that_has_trained_already_still_uses_its_workers(capsys):
+    rlopt.run(agent="ppo", episodes=32, callback=len)
+    rlopt.compare_optimizers(["sgd"], lr=0.001, seeds=3, episodes=48, jobs=2)
+    assert "one process" not in capsys.readouterr().err

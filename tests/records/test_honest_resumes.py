@@ -6,6 +6,7 @@ import json
 import linecache
 import os
 import re
+import sys
 import tomllib
 from pathlib import Path
 
@@ -219,3 +220,99 @@ def test_a_journal_line_with_an_unknown_field_is_kept():
 def test_a_large_rate_is_not_named_as_a_small_one(cli):
     cli("train", "--lr", "1e6", "--episodes", 16)
     assert [folder.name for folder in Path("runs").iterdir()] == ["adam_lr1e06_CartPole-v1_seed0"]
+
+
+STEP = "def rule(theta, grad, lr{}):\n    return theta + lr * grad / {}\n"
+COUNTERS = {
+    "closure": "def make(n=0):\n    def tick():\n        nonlocal n\n        return (n := n + 1)\n"
+    "    return tick\ntick = make()\n" + STEP.format("", "tick()"),
+    "default": STEP.format(", calls=[]", "(calls.append(0) or len(calls))"),
+    "attribute": "def tick():\n    tick.n = getattr(tick, 'n', 0) + 1\n    return tick.n\n"
+    + STEP.format("", "tick()"),
+    "two names": "import numpy as np\nA = B = np.zeros(1)\n"
+    + STEP.format("", "(np.add(A, 1, out=A) * B)"),
+    "late import": "def tick():\n    import tally\n    return tally.tick()\n"
+    + STEP.format("", "tick()"),
+    "no __init__": "import folder.tally\n" + STEP.format("", "folder.tally.tick()"),
+}
+
+
+@pytest.mark.parametrize("kind", COUNTERS)
+def test_state_anywhere_in_the_users_code_resumes_and_does_not_leak(kind, monkeypatch):
+    tally = "N = 0\ndef tick():\n    global N\n    return (N := N + 1)"
+    Path("folder").mkdir()
+    for name, text in ("tally", tally), ("folder/tally", tally), ("mine", COUNTERS[kind]):
+        Path(f"{name}.py").write_text(text)
+
+    def as_in_a_new_process(function, *contenders, **settings):
+        for name in "tally", "folder", "folder.tally":
+            monkeypatch.delitem(sys.modules, name, raising=False)
+        return function(*contenders, **settings)
+
+    job = {"opt": "mine.py:rule", "lr": 0.01, "episodes": 96}
+    whole = as_in_a_new_process(rlopt.run, **job, seed=1)
+    as_in_a_new_process(rlopt.run, **job | {"episodes": 48}, seed=1, out="run")
+    assert_array_equal(as_in_a_new_process(rlopt.run, resume="run", episodes=96).theta, whole.theta)
+    for jobs in 1, 2:
+        compared = as_in_a_new_process(rlopt.compare_optimizers, **job, seeds=2, jobs=jobs)
+        assert compared.standings[0].scores[1] == whole.mean_return
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import itertools\nHELD = itertools.count(1)\n" + STEP.format("", "next(HELD)"),
+        "import random\nHELD = random.Random(0).random\n" + STEP.format("", "(1 + HELD())"),
+        "import functools, random\n@functools.cache\ndef HELD(): return random.Random(0)\n"
+        + STEP.format("", "(1 + HELD().random())"),
+    ],
+    ids=["iterator", "method", "cache"],
+)
+def test_a_variable_that_cannot_be_saved_is_named_and_the_resume_refused(source):
+    Path("mine.py").write_text(source)
+    with pytest.warns(
+        UserWarning, match="cannot be resumed, because a checkpoint cannot hold HELD"
+    ):
+        rlopt.run(opt="mine.py:rule", episodes=32, out="run")
+    with pytest.raises(rlopt.UserError, match="cannot hold HELD"):
+        rlopt.run(resume="run", episodes=64)
+
+
+@pytest.mark.parametrize(
+    "source, use",
+    [
+        ("import numba\n@numba.njit\ndef k(): return 7.0", "k()"),
+        ("import numpy as np\n@np.vectorize\ndef k(x): return 7.0", "k(0)"),
+        ("import enum\nclass K(enum.Enum):\n    A = 7.0", "K.A.value"),
+        ("import functools\nk = functools.partial(max, 7.0)", "k(0)"),
+        ("class C:\n    def __init__(self, k): self.k = k\nCFG = C(7.0)", "CFG.k"),
+        ("CFG = {'name': 'mine', 'k': 7.0}", "CFG['k']"),
+        ("def k(x=7.0): return x", "k()"),
+    ],
+)
+def test_an_edit_to_what_a_notebooks_part_uses_is_refused(source, use):
+    source += "\n" + STEP.format("", use)
+    rlopt.run(opt=cell(source, "<cell 1>")["rule"], episodes=16, out="run")
+    rlopt.run(opt=cell(source, "<cell 2>")["rule"], episodes=32, resume="run")
+    edited = cell(source.replace("7.0", "9.0"), "<cell 3>")
+    with pytest.raises(rlopt.UserError, match="changed after") as caught:
+        rlopt.run(opt=edited["rule"], episodes=48, resume="run")
+    assert eval(re.search(r"rlopt\.run\(.*", str(caught.value))[0], edited | {"rlopt": rlopt}).steps
+
+
+def test_a_budget_or_a_start_time_in_a_script_is_no_edit():
+    source = "import time\nT0, CFG = time.time(), dict(k=2.0, budget=16)\n"
+    source += STEP.format("", "(CFG['k'] + 0 * T0)")
+    rlopt.run(opt=cell(source, "<cell 1>")["rule"], episodes=16, out="run")
+    rule = cell(source.replace("16", "32"), "<cell 2>")["rule"]
+    assert len(rlopt.run(opt=rule, episodes=32, resume="run").returns) == 32
+
+
+def test_an_edit_to_a_helper_counts_in_the_same_process(monkeypatch):
+    monkeypatch.delitem(sys.modules, "sense", raising=False)
+    Path("sense.py").write_text("SIGN = 1")
+    Path("mine.py").write_text("from sense import SIGN\n" + STEP.format("", "SIGN"))
+    job = {"opt": "mine.py:rule", "lr": 0.003, "episodes": 160}
+    assert rlopt.run(**job).final_return > 30
+    Path("sense.py").write_text("SIGN = -1.0")
+    assert rlopt.run(**job).final_return < 20
