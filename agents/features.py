@@ -42,9 +42,12 @@ class ScaledFeatures(Features):
 
     def __call__(self, observations: Array) -> Array:
         offsets = shortcuts.centred(observations, self.centre)
-        scaled = offsets * (1 / self.scale[:, None]).astype(observations.dtype)
-        ones = np.ones_like(observations[:1])
-        return np.concatenate([scaled, ones])
+        factors = (1 / self.scale[:, None]).astype(observations.dtype)
+        size, n_columns = observations.shape
+        features = np.empty((size + 1, n_columns), observations.dtype)
+        np.multiply(offsets, factors, out=features[:-1])  # Writing in place saves a copy.
+        features[-1] = 1
+        return features
 
     def calibrate(self, episodes: Episodes) -> None:
         """Take the first centre and scale from these episodes.

@@ -27,9 +27,12 @@ def score(probabilities: Array, actions: Array, features: Array, weights: Array)
     probabilities: (A, N).  actions: (N,) integers.  features: (F, N).  weights: (N,).
     The result is (A, F), the shape of W. One step with a weight of 1 gives the score itself.
     """
-    # For one step, grad log pi = (one_hot(a) - pi) phi^T. The product adds that up over steps.
-    one_hots = np.arange(len(probabilities))[:, None] == actions
-    return ((one_hots - probabilities) * weights) @ features.T
+    # For one step, row k of grad log pi is ([a = k] - pi_k) phi. The product adds the steps up.
+    rows = []
+    for k, pi_k in enumerate(probabilities):
+        was_taken = actions == k
+        rows.append(features @ ((was_taken - pi_k) * weights))
+    return np.array(rows)
 
 
 @dataclass
