@@ -42,7 +42,6 @@ WRAPPERS = {
     functools.partial: ("func", "args", "keywords"),
     CACHED_FUNCTION: ("__wrapped__",),
 }
-SEEDED_EACH_UPDATE = {id(module.random.__self__) for module in GLOBAL_GENERATORS}
 MODULES = ModuleType, ModuleCopy
 
 # Python itself adds these to classes, some of them only once it is asked for them.
@@ -129,12 +128,12 @@ class Reach:
 
     def hidden_generators(self) -> list[str]:
         """Name the functions that draw from a generator which no variable holds directly."""
-        in_variables = {id(value) for value in contents([v.get() for v in self.data()])}
+        known = {id(value) for value in contents([v.get() for v in self.data()])}
+        known |= {id(module.random.__self__) for module in GLOBAL_GENERATORS}  # seeded each update
         names = [cache.__name__ for cache in self.caches if _holds_a_generator(cache)]
         for variable in self.variables():
             owner = getattr(variable.get(), "__self__", None)  # as in `draw = rng.random`
-            is_own = isinstance(owner, GENERATORS) and id(owner) not in SEEDED_EACH_UPDATE
-            if is_own and id(owner) not in in_variables:
+            if isinstance(owner, GENERATORS) and id(owner) not in known:
                 names.append(variable.label)
         return names
 
