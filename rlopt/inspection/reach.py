@@ -172,12 +172,12 @@ class Reach:
         self.functions.append(function)
         names = globals_needed(function.__code__)
         values = self._add(variables.of_a_module(function.__globals__, name) for name in names)
-        values += self._add(variables.of_a_function(function))
-        if _is_users_function(function):
-            late = _users_modules_imported_by(function)
-            self.imported_late += late
-            values += late
-        return values
+        on_the_function = variables.of_a_function(function)
+        if not _is_users_function(function):  # Most of these are empty, and watching them is slow.
+            return values + self._add(found for found in on_the_function if _is_filled(found.get()))
+        late = _users_modules_imported_by(function)
+        self.imported_late += late
+        return [*values, *self._add(on_the_function), *late]
 
     def _inside_class(self, kind: type) -> list[Any]:
         if issubclass(kind, Enum) or not self._follows_class(kind):
@@ -230,6 +230,10 @@ def _own_names(kind: type) -> list[str]:
 def _holds_a_generator(cache: Any) -> bool:
     held = [item for item in gc.get_referents(cache) if item is not vars(cache)]
     return any(isinstance(value, GENERATORS) for value in contents(held))
+
+
+def _is_filled(value: Any) -> bool:
+    return value is not None and not (type(value) is dict and not value)
 
 
 def _is_users_function(function: Any) -> bool:

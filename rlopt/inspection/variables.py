@@ -1,7 +1,6 @@
 """A shared variable lives on a class, in a module, in a closure or on a function."""
 
-import contextlib
-from types import CellType, FunctionType
+from types import FunctionType
 from typing import Any, NamedTuple
 
 MISSING = object()  # the value of a variable that has not been assigned
@@ -14,12 +13,14 @@ class Variable(NamedTuple):
     module: str | None = None  # the name of the module whose code defines it
 
     def get(self) -> Any:
-        if isinstance(self.owner, CellType | FunctionType):
-            with contextlib.suppress(ValueError):  # An empty cell raises this.
-                return getattr(self.owner, self.name)
+        if isinstance(self.owner, dict):
+            return self.owner.get(self.name, MISSING)
+        if isinstance(self.owner, type):
+            return vars(self.owner).get(self.name, MISSING)
+        try:
+            return getattr(self.owner, self.name)
+        except ValueError:  # An empty cell raises this.
             return MISSING
-        namespace = self.owner if isinstance(self.owner, dict) else vars(self.owner)
-        return namespace.get(self.name, MISSING)
 
     def set(self, value: Any) -> None:
         if value is self.get():
