@@ -84,7 +84,7 @@ def peer(python: str, **flags: int) -> dict[str, float]:
 
 def jax_warm(python: str) -> Rows:
     """Medians of rounds that take turns, since a machine's speed drifts."""
-    yield "warm, one core", "JAX, million steps/s", "rlopt", "ratio", "skipping nothing", "ratio"
+    yield "warm, one core", "JAX, million steps/s", "rlopt", "ratio", "score never skipped", "ratio"
     jobs: dict[str, dict[str, Any]] = {"the default job": {}}
     for batch in 1, 16, 64, 256:
         job = {"batch": batch, "episodes": 100 * max(16, batch), "baseline": "running"}

@@ -16,7 +16,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rlopt
 from rlopt import play
 from rlopt.comparison.config import Protocol
+from rlopt.records.checkpoint import Checkpoint
 from rlopt.settings.config import Config, Files
+from rlopt.settings.setup import Setup
+from rlopt.training.loop import Training
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
@@ -97,7 +100,7 @@ def test_stored_runs_still_open(workdir, folder):
 
 def test_a_stored_policy_still_balances_the_pole():
     defaults = [rlopt.load(folder) for folder in STORED if folder.name == "run"]
-    assert [run.evaluate(10).mean() > 450 for run in defaults] == [True, True]
+    assert [run.evaluate(10).mean() > 450 for run in defaults] == [True] * 3
 
 
 @each_stored_run
@@ -109,3 +112,14 @@ def test_a_stored_policy_is_the_one_that_was_saved(folder):
     now = run.trained.actor().parameters(np.array(run.theta), np.array(recorded["observations"]))
     assert_allclose(now, recorded["probabilities"], rtol=1e-12)
     assert run.optimizer.lr == run.config.lr and len(run.evaluate(2)) == 2
+
+
+def test_a_critic_of_format_2_keeps_its_values_and_its_steps():
+    """The numbers are those that the release which wrote the folder gave."""
+    checkpoint = Checkpoint.read(ROOT / "tests" / "fixtures" / "format2" / "run-ppo")
+    checkpoint.restore(training := Training(Setup.of(vars(checkpoint.config))))
+    critic = training.baseline
+    values = critic.values(np.linspace(-1, 1, 6).reshape(3, 2))
+    assert_allclose(values, [-37.478855, -74.663498], rtol=1e-5)
+    assert critic.past_observations.shape == (3, 80)
+    assert_allclose([critic.past_targets.sum(), critic.past_weights.sum()], [-6670.021991, 68])

@@ -110,7 +110,7 @@ def holds(found, stored):
     return found == pytest.approx(stored)
 
 
-@pytest.mark.parametrize("version", ["format1", "format2"])
+@pytest.mark.parametrize("version", ["format1", "format2", "format3"])
 def test_stored_comparisons_open_with_the_numbers_that_they_had(version):
     shutil.copytree(FIXTURES / version / "comparison", "c")
     before, result = contents("c"), rlopt.load("c")
@@ -126,4 +126,4 @@ def test_stored_comparisons_open_with_the_numbers_that_they_had(version):
     more = rlopt.compare_optimizers(["rmsprop"], resume="c", seeds=5, jobs=1)
     assert [len(one.scores) for one in more.standings] == [5, 5, 5]
     assert rlopt.load("c").summary() == more.summary()
-    assert version == "format2" or read("c/earlier-1") == before[Path("c/runs.csv")]
+    assert version != "format1" or read("c/earlier-1") == before[Path("c/runs.csv")]
