@@ -19,7 +19,7 @@ def main() -> None:
     rng = np.random.default_rng(0)
     lines = ["day,hour,price_per_kwh,load_kw"]
     for day in range(DAYS):
-        level = rng.uniform(0.9, 1.1)
+        level = rng.uniform(0.98, 1.02)
         for hour in range(24):
             usual = 0.12 - 0.05 * bump(hour, 3, 3) + 0.22 * bump(hour, 18.5, 2.5)
             price = level * usual + rng.normal(0, 0.005)

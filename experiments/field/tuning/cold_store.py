@@ -9,9 +9,9 @@ import rlopt
 
 POWER = 0.0, 12.0, 27.0  # kW, with no compressor, one and two
 WARMEST_ALLOWED = -18.0  # degrees Celsius
-FIRST_ON = -18.7
-SECOND_ON = -17.7
-LOOK_AHEAD = 0.6
+FIRST_ON = -18.3
+SECOND_ON = -17.4
+LOOK_AHEAD = 0.678
 
 
 class ColdStore(rlopt.Simulator):
@@ -33,12 +33,12 @@ class ColdStore(rlopt.Simulator):
 
     def transition(self, state: tuple[float, ...], action: int, rng: np.random.Generator) -> Any:
         temperature, door_open = state
-        leak = (0.003 + 0.008 * door_open) * (self.outside - temperature)
+        leak = (0.002 + 0.006 * door_open) * (self.outside - temperature)
         temperature += leak - 0.17 * action + rng.normal(0, 0.02)
         temperature = min(max(temperature, -40.0), self.outside)
         cost = self.tariff * POWER[action]
         cost += self.spoilage * max(0.0, temperature - WARMEST_ALLOWED)
-        if rng.random() < (0.2 if door_open else 0.03):
+        if rng.random() < (0.5 if door_open else 0.08):
             door_open = 1 - door_open
         return (temperature, door_open), -cost, False
 

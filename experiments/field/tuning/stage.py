@@ -18,9 +18,9 @@ DAMPING = 89.7
 
 class Stage(gym.Env[Any, Any]):
     """Two motors move a stage that starts up to 5 mm from its target on each axis. Everything is in
-    SI units, so the errors and speeds that are observed are near 0.001. The motors can give several
-    times the force that is useful. The reward is minus the distance from the target in metres. The
-    episode ends with success when the stage has settled, and by `truncated` after 100 ticks."""
+    SI units, so the errors and speeds that are observed are near 0.001. The best moves use the
+    motors' full force. The reward is minus the distance from the target in metres. The episode ends
+    with success when the stage has settled, and by `truncated` after 100 ticks."""
 
     def __init__(self) -> None:
         self.observation_space = spaces.Box(-np.inf, np.inf, (4,))
