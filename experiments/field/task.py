@@ -17,6 +17,7 @@ class Task:
     rule: Policy
     episodes: int  # how many are played to score a policy
     settings: dict[str, Any] = field(default_factory=dict)  # what `rlopt.run` must be told
+    looks_inside: bool = False  # whether the two policies get the environment, not the observation
 
     def make(self) -> Any:
         """Return a new copy of the environment."""

@@ -20,7 +20,7 @@ class ColdStore(rlopt.Simulator):
     colder the store is, and much faster through the door. Food spoils above -18 degrees. The reward
     is minus the minute's cost of power and spoilage, which is a few hundredths of a dollar."""
 
-    observation_space = spaces.Box(np.float32([-60, 0]), np.float32([30, 1]))
+    observation_space = spaces.Box(np.array([-60, 0]), np.array([30, 1]))
     action_space = spaces.Discrete(3)
     max_episode_steps = 2000
 
