@@ -40,11 +40,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         from rlopt.records.video import record
 
         record(run, Path(options.video), options.greedy)
-    estimate = mean_interval(run.evaluate(options.episodes, options.greedy))
+    scores = run.scores(options.episodes, options.greedy)
+    estimate = mean_interval(scores.returns)
     print(
         f"{'Greedy' if options.greedy else 'Sampled'} policy on Gymnasium's "
         f"{short_name(run.config.env)}, {options.episodes:,} fresh episodes of at most "
-        f"{run.config.max_episode_steps:,} steps"
+        f"{int(scores.lengths.max()):,} steps"
     )
     print(f"Mean return: {estimate.text('.5g')}" + " (95% interval)" * (estimate.low is not None))
     if options.video:

@@ -18,6 +18,7 @@ from rlopt.rollout.choose import deserves_a_warning
 from rlopt.settings.setup import Setup
 from rlopt.settings.sources import gather
 from rlopt.terminal import deferred_interrupt, progress_bar, watched
+from rlopt.training.assemble import make_environment
 from rlopt.training.figures import values_of
 from rlopt.training.loop import Training
 from rlopt.training.numerics import repeatable
@@ -72,7 +73,8 @@ def train(
         setup = resumed(checkpoint, settings) if checkpoint else Setup.of(settings)
 
         stack.enter_context(repeatable())
-        training = Training.started(setup, theta)
+        environment = make_environment(setup, checkpoint.task()) if checkpoint else None
+        training = Training.started(setup, theta, environment)
         stack.callback(training.collector.close)
 
         folder = None

@@ -12,20 +12,22 @@ import numpy as np
 
 from agents.episodes import Array
 from rlopt.errors import UserError
+from rlopt.inspection.encoding import decode, encode, unsaveable
 from rlopt.inspection.fingerprints import fingerprint
 from rlopt.inspection.reach import Reach
 from rlopt.inspection.state import attributes
 from rlopt.optimizers import OPTIMIZERS
 from rlopt.records import migration
-from rlopt.records.encoding import decode, encode, unsaveable
 from rlopt.records.files import replacing
 from rlopt.records.users_code import UsersCode
 from rlopt.rollout.actor import Actor
+from rlopt.rollout.memory import PREFIX, TaskState
 from rlopt.settings.config import Config
+from rlopt.settings.parts import short_name
 from rlopt.training.assemble import make_actor, make_baseline, make_learner, parts_of
 from rlopt.training.loop import Training
 
-FORMAT = 3
+FORMAT = 4
 NAME = "checkpoint.npz"
 
 
@@ -51,6 +53,8 @@ class Checkpoint:
         others = [*parts.values(), actor.policy, actor.features, training.baseline]
         others.append(actor.environment)
         changed = users_code.changed_variables()
+        task = actor.environment.state()
+        arrays |= task.arrays
         header = {
             "config": training.config.to_toml(),
             "chosen": sorted(training.setup.chosen),
@@ -58,6 +62,7 @@ class Checkpoint:
             "versions": users_code.to_check_on_resuming(),
             "state": {name: encode(part, arrays, others) for name, part in parts.items()},
             "shared": [[list(changed), encode(tuple(changed.values()), arrays)]] if changed else [],
+            "task": {"seed": task.seed, "memory": task.memory},
             "unsaveable": users_code.unsaveable,
             "counts": vars(history.counts),
             "stopped_by": training.stopped_by,
@@ -103,12 +108,22 @@ class Checkpoint:
                 if version <= 2:
                     header = migration.header_of_format_2(header, settings)
                     arrays["latest_totals"] = np.empty(0)
+                if version <= 3:
+                    header = migration.header_of_format_3(header, settings)
                 for name in "theta", "returns":
                     arrays[name] = arrays[name].astype(float, copy=False)
                 return cls(path, Config.of(settings), header, arrays)
         raise UserError(
             f"{path} has format {version}, and this rlopt reads {FORMAT}: upgrade rlopt"
         )
+
+    def task(self) -> TaskState:
+        """Return which problem the run met, and what its environment had learned."""
+        with _refusing(self.path):
+            saved = self.header["task"]
+            arrays = {key: array for key, array in self.arrays.items() if key.startswith(PREFIX)}
+            name = short_name(self.config.env)
+            return TaskState(name, int(saved["seed"]), dict(saved["memory"]), arrays)
 
     def fill(self, name: str, part: Any, models: Iterable[Any] = ()) -> Any:
         """Give a new part its saved state. It may hold copies of the objects in `models`."""
@@ -127,7 +142,7 @@ class Checkpoint:
         return actor
 
     def restore(self, training: Training) -> None:
-        """Bring a fresh training to the saved point."""
+        """Bring a fresh training, whose environment was made from `task`, to the saved point."""
         self._refuse_a_smaller_budget(training.config)
         actor = self.fill_actor(training.actor)
         for name, part in training.parts().items():

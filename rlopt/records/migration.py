@@ -46,6 +46,11 @@ def header_of_format_2(header: dict[str, Any], settings: dict[str, Any]) -> dict
     return header | unknown | {"shared": shared, "chosen": probably_chosen(settings)}
 
 
+def header_of_format_3(header: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """It saved nothing of the environment, whose constructor drew by the run's seed."""
+    return header | {"task": {"seed": settings.get("seed", 0), "memory": {}}}
+
+
 def upgrade_critics(part: Any) -> None:
     """In format 2, a critic was one flat object, whose remembered steps were one array.
 

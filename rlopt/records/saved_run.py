@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from rlopt.errors import UserError
+from rlopt.inspection.encoding import decode
 from rlopt.records.checkpoint import Checkpoint
-from rlopt.records.encoding import decode
 from rlopt.records.resuming import reopened
 from rlopt.rollout.actor import Actor
 from rlopt.settings import location, suggestion
 from rlopt.settings.config import PARTS
 from rlopt.settings.setup import Setup
-from rlopt.training.assemble import make_actor
+from rlopt.training.assemble import make_actor, make_environment
 from rlopt.training.history import budget_used
 from rlopt.training.result import Run, ending_of
 from rlopt.training.theta import Theta
@@ -38,11 +38,13 @@ def load(folder: str | Path, **parts: Any) -> Run:
     used = budget_used(config, len(returns), int(lengths.sum(dtype=np.int64)))
     status, reason = ending_of(header["divergence"], header["stopped_by"], used)
     given = {name: part for name, part in parts.items() if part is not None}
+    features_state = _features_state(checkpoint)
+    task = checkpoint.task()
     return Run(
         config=config,
         status=status,
         reason=reason,
-        theta=Theta.of(checkpoint.arrays["theta"], config.features, _features_state(checkpoint)),
+        theta=Theta.of(checkpoint.arrays["theta"], config.features, features_state, task),
         returns=returns,
         lengths=lengths,
         latest_totals=checkpoint.arrays["latest_totals"],
@@ -69,7 +71,8 @@ class InFolder:
 
     def actor(self) -> Actor:
         setup = self._setup("env", "features", "policy")
-        return self.checkpoint.fill_actor(make_actor(setup))
+        environment = make_environment(setup, self.checkpoint.task())
+        return self.checkpoint.fill_actor(make_actor(setup, environment))
 
     def optimizer(self) -> Any:
         return self.checkpoint.fill("optimizer", self._setup("opt").optimizer())

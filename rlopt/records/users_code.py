@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from rlopt.errors import UserError
+from rlopt.inspection.encoding import WHAT_CAN_BE_SAVED, encode
 from rlopt.inspection.fingerprints import fingerprint
 from rlopt.inspection.variables import MISSING
-from rlopt.records.encoding import WHAT_CAN_BE_SAVED, encode
 from rlopt.settings.parts import is_anonymous, short_name
 from rlopt.settings.versions import Versions
 from rlopt.training.loop import Training

@@ -1,8 +1,10 @@
 """Film one episode of a trained policy."""
 
 import io
+import itertools
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,8 @@ from PIL import Image
 
 from rlopt.errors import UserError
 from rlopt.records.files import replacing
-from rlopt.training.evaluation import play
+from rlopt.rollout.layers import steps_through
+from rlopt.training.evaluation import on_trial, play
 from rlopt.training.result import Run
 
 FILMED_STEPS = 1000
@@ -32,36 +35,32 @@ def film(run: Run, greedy: bool = False, steps: int = FILMED_STEPS, thinning: in
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     if sys.platform == "linux" and "DISPLAY" not in os.environ:  # as on Colab
         os.environ.setdefault("MUJOCO_GL", "egl")
-    actor = run.trained.actor()
-    actor.greedy, environment = greedy, actor.environment
-    environment.close()
-    if "rgb_array" not in getattr(environment.env, "metadata", {}).get("render_modes", ()):
-        raise UserError(f"--video: {environment.name} cannot draw itself")
-    environment.limit = min(environment.limit, steps)
-    environment.env = camera = _Camera(environment.make(render_mode="rgb_array"), thinning)
-    play(actor, np.asarray(run.theta), run.config.seed, 1)
-    (first, *rest), file = camera.frames, io.BytesIO()
-    duration = max(20, 1000 * thinning // camera.metadata.get("render_fps", 30))
-    first.save(file, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
+    frames: list[Image.Image] = []
+    with on_trial(run.trained.actor()) as actor:
+        actor.greedy = greedy
+        environment = actor.environment
+        environment.limit = min(environment.limit, steps)
+        if "rgb_array" not in environment.metadata.get("render_modes", ()):
+            raise UserError(f"--video: {environment.name} cannot draw itself")
+        environment.open(render_mode="rgb_array")
+        numbers = itertools.count()
+
+        def filmed_step(step: Callable[[Any], Any], action: Any) -> Any:
+            if next(numbers) % thinning == 0:
+                frames.append(_frame(environment.env, thinning))
+            return step(action)
+
+        with steps_through(environment.env, filmed_step):
+            play(actor, np.asarray(run.theta), run.config.seed, 1)
+    duration = max(20, 1000 * thinning // environment.metadata.get("render_fps", 30))
+    file = io.BytesIO()
+    frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=duration, loop=0)
     return file.getvalue()
 
 
-class _Camera(gym.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: gym.Env[Any, Any], thinning: int) -> None:
-        super().__init__(env)
-        self.frames: list[Any] = []
-        self.thinning, self.steps = thinning, 0
-
-    def reset(self, **options: Any) -> Any:
-        self.frames, self.steps = [], 0
-        return self.env.reset(**options)
-
-    def step(self, action: Any) -> Any:
-        if self.steps % self.thinning == 0:
-            try:
-                picture = Image.fromarray(np.asarray(self.env.render())).reduce(self.thinning)
-            except gym.error.DependencyNotInstalled as error:
-                raise UserError("--video needs pygame: python -m pip install pygame-ce") from error
-            self.frames.append(picture.quantize(method=Image.Quantize.FASTOCTREE))
-        self.steps += 1
-        return self.env.step(action)
+def _frame(env: Any, thinning: int) -> Image.Image:
+    try:
+        picture = Image.fromarray(np.asarray(env.render())).reduce(thinning)
+    except gym.error.DependencyNotInstalled as error:
+        raise UserError("--video needs pygame: python -m pip install pygame-ce") from error
+    return picture.quantize(method=Image.Quantize.FASTOCTREE)

@@ -11,6 +11,7 @@ from agents.interfaces import Features
 from agents.policies import Policy
 from rlopt.errors import Diverged, UserError
 from rlopt.rollout.environment import Environment
+from rlopt.rollout.masks import flat_mask
 from rlopt.rollout.spaces import action_decoder
 
 
@@ -22,7 +23,7 @@ class Actor:
     n_features: int
     written_network: Any  # the part that --policy names, without its guard and any log stds
     written_features: Any  # the part that --features names, without its guard
-    masked: bool = False  # whether it heeds info["action_mask"]
+    masked: bool = False  # whether it heeds the environment's action masks
     greedy: bool = False
 
     def __post_init__(self) -> None:
@@ -43,18 +44,16 @@ class Actor:
             raise Diverged("the policy's output is not finite: check the features, or lower --lr")
         return actions
 
-    def masks(self, infos: list[Any]) -> Array | None:
-        """(A, len), true for the actions that each `info` allows."""
-        if not self.masked:
-            return None
+    def masks(self, given: list[Any]) -> Array:
+        """Return (A, len), true for the actions that each of the environment's masks allows."""
         sizes = self.policy.distribution.choices
-        given = [info.get("action_mask", ()) for info in infos]
-        rows = [np.concatenate(m, axis=None) if len(sizes) > 1 and len(m) else m for m in given]
-        if all(np.shape(row) == (sum(sizes),) for row in rows):
-            masks = np.array(rows, bool).T
+        rows = [flat_mask(mask) for mask in given]
+        if all(row.shape == (sum(sizes),) for row in rows):
+            masks = np.array(rows).T
             if np.logical_or.reduceat(masks, np.cumsum([0, *sizes[:-1]])).all():
                 return masks
         raise UserError(
             f"--action-mask: after every reset and step, {self.environment.name} must give "
-            f'info["action_mask"], of shape ({sum(sizes)},), and allow at least one action'
+            f'info["action_mask"], of shape ({sum(sizes)},), and allow at least one action. '
+            'A method action_masks() or observation["action_mask"] may give it instead'
         )

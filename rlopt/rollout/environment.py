@@ -1,98 +1,152 @@
-"""Make a Gymnasium environment, and find out what the agent needs to know about it."""
+"""An `Environment` is one task for a whole run, and says what the agent needs to know about it."""
 
 import contextlib
 import copy
-import functools
-import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
-from gymnasium import spaces, wrappers
+from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.utils import EzPickle
 
 from agents.episodes import Array
 from agents.exact import Model
-from rlopt.errors import UserError, describe
-from rlopt.inspection.reach import Reach
-from rlopt.inspection.state import attributes, contents, seed_global_generators
+from rlopt.errors import UserError
+from rlopt.rollout.layers import is_gymnasiums, layers_of
+from rlopt.rollout.lengths import ENDLESS, Lengths, try_lengths
+from rlopt.rollout.maker import Maker
+from rlopt.rollout.memory import SHARED, Memory, TaskState, left_as_it_is
 from rlopt.rollout.spaces import distribution_for, flatten, measurements
-from rlopt.rollout.streams import generators_in
-from rlopt.settings.arguments import is_maker
+from rlopt.rollout.survey import Habits, prime, survey
 from rlopt.settings.config import MAX_FEATURES, MAX_LENGTH
 from rlopt.settings.parts import short_name
-from rlopt.simulators.own.simulator import Simulator, limit_of
 from rlopt.simulators.physics import NotCompiled
 from rlopt.simulators.tables.check import checked_table
 from rlopt.simulators.tables.exact import model_of
 
-BOOKKEEPING = wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker
-ENDLESS = 1000  # steps in an episode of a task that never ends
-TRIAL = 30_000  # random steps in which a task without a limit must end, not to count as endless
-
 
 class Environment:
-    """`source` is a registered spec, a class, a factory or an environment, which is copied."""
+    """Making this leaves no trace: it tries copies out, and `env` is made only once needed."""
 
     def __init__(
-        self, name: str, source: Any, arguments: Mapping[str, Any], limit: int | None, seed: int
+        self,
+        name: str,
+        source: Any,
+        arguments: Mapping[str, Any],
+        limit: int | None,
+        start: TaskState,
+        limit_is_rlopts: bool = False,
     ) -> None:
-        self.name, self.is_named = short_name(name), ":" in name
-        self.source, self.arguments, self.seed = source, arguments, seed
-        self.borrowed = False  # whether `env` is the user's very object, which cannot be copied
-        self.env, self.own_limit = self._made()
-        self.observation_space, self.action_space = self._spaces()
-        try:
-            self.distribution = distribution_for(self.action_space)
-            self.continuous = measurements(self.observation_space)
-        except UserError as error:
-            raise UserError(f"--env {self.name}: {error}") from None
-        if (size := len(self.continuous)) > MAX_FEATURES:
-            raise UserError(
-                f"--env {self.name} has {size:,} features; the limit is {MAX_FEATURES:,}"
-            )
-        # Where states are numbered, an observation stays one number and is not flattened.
-        self.n_states = size if isinstance(self.observation_space, spaces.Discrete) else 0
-        self.continuous = np.array([False] if self.n_states else self.continuous)
+        """`start` says which problem the copies pose, and what they have learned already.
 
-        self.limit = limit or self.own_limit or self._limit_by_trial()
-        if self.limit > MAX_LENGTH:
-            raise UserError(f"--env {self.name}: set --max-episode-steps to {MAX_LENGTH:,} or less")
+        `limit_is_rlopts` says that `limit` is not the user's, but was chosen for an earlier run.
+        """
+        self.name = short_name(name)
+        self.is_named = ":" in name
+        self.maker = Maker(self.name, source, arguments, start.seed)
+        self.start = start
+        self.habits = Habits()
+        self.lengths: Lengths | None = None  # of random episodes, if the limit is left to rlopt
+        self.writes_a_log = False
+        self._env: Any = None
+        self._is_closed = False
+        self._memory: Memory | None = None  # of `env`, if it has any
+
+        with self.maker.files_kept() as files:
+            self._try_it_out(limit, limit_is_rlopts)
+            self.writes_a_log = files.has_seen_a_log
         self.threshold = self._threshold()
 
+    @property
+    def env(self) -> Any:
+        """Return the run's own copy, which is the one that learns and that writes any log."""
+        if self._env is None:
+            self.open()
+        return self._env
+
+    @property
+    def borrowed(self) -> bool:
+        """Say whether `env` is the user's very object, which cannot be copied."""
+        return self.maker.borrowed is not None
+
+    @property
+    def own_limit(self) -> int | None:
+        return self.maker.own_limit
+
+    @property
+    def trial_lengths(self) -> list[int]:
+        """Return the lengths of the random episodes that were played to find a limit, if any."""
+        return self.lengths.of_episodes if self.lengths else []
+
+    @property
+    def limit_is_a_guess(self) -> bool:
+        """Say whether rlopt set the limit because the task never ends, and not as a safety cap."""
+        return self.lengths is not None and self.lengths.never_ended
+
+    def open(self, **more: Any) -> None:
+        """Make `env`, with these further arguments, and give it what the task has learned."""
+        self._env = self.make(**more)
+        if self.habits.has_memory or self.start.memory:
+            self._memory = Memory(self._env, self.maker.shared)
+            self._memory.load(self.start)
+
     def make(self, **more: Any) -> Any:
-        """A new copy, without the wrappers that check calls and count steps."""
-        return self._made(**more)[0]
+        """Return a further copy, which poses the same problem but has learned nothing."""
+        env = self.maker.make(**more)
+        if self.habits.draws_at_first_reset:
+            prime(self.maker, env)
+        return env
 
-    def renew(self) -> None:
-        """Replace `env` after a trial has used it."""
-        self.close()
-        self.env = self.make()
+    def close(self) -> None:
+        if self._env is not None and not self._is_closed:
+            self._is_closed = True
+            self.maker.close(self._env)
 
-    def close(self, *copies: Any) -> None:
-        for env in *copies, self.env:
-            # The garbage collector may close a file before it has written what is buffered.
-            held = [] if self.is_stock() else contents(env)
-            for value in (value for record in held for value in attributes(record).values()):
-                if isinstance(value, io.IOBase) and not value.closed:
-                    value.flush()
-            if not self.borrowed and hasattr(env, "close"):
-                env.close()
+    def state(self) -> TaskState:
+        """Return what another `Environment` needs to be this task as it is now."""
+        if self._memory is None:
+            return self.start
+        labels = self._memory.changed() - self.habits.per_episode
+        if not self.habits.learns:  # What it remembers may be no more than a long record.
+            labels = {label for label in labels if not label.startswith(SHARED)}
+        state = TaskState(self.name, self.start.seed)
+        self._memory.save(labels, state, only_small=not self.habits.learns)
+        return state
+
+    @contextlib.contextmanager
+    def rehearsal(self, keeps_shared_variables: bool = True) -> Iterator[Self]:
+        """Give this task as it is now, for episodes that leave no trace in it or in any file.
+
+        Without `keeps_shared_variables`, changes to those of its classes and modules do stay.
+        """
+        twin = copy.copy(self)
+        twin.start = self.state()
+        twin._env = None
+        twin._is_closed = False
+        twin._memory = None
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(self.maker.files_kept())
+            if keeps_shared_variables:
+                stack.enter_context(self.maker.shared.restored_afterwards())
+            if self.borrowed:
+                stack.enter_context(left_as_it_is(self.maker.borrowed, self.maker.shared))
+            stack.callback(twin.close)
+            yield twin
 
     def observations(self, seen: list[Any]) -> Array:
-        """(D, len) from the environment's own observations."""
-        if not self.n_states:
-            flat = flatten(self.observation_space, seen).T
-            if len(flat) == len(self.continuous):
-                return flat
-        else:
-            flat = np.array(seen, float).reshape(1, len(seen)) - self.observation_space.start
+        """Return (D, len) from the environment's own observations."""
+        space = self.observation_space
+        if self.n_states:
+            flat = np.array(seen, float).reshape(1, len(seen)) - space.start
             if 0 <= flat.min() <= flat.max() < self.n_states:
                 return flat
-        stray = next(item for item in seen if item not in self.observation_space)
+        else:
+            flat = flatten(space, seen).T
+            if len(flat) == len(self.continuous):
+                return flat
+        stray = next(item for item in seen if item not in space)
         shown = f"of shape {np.shape(stray)}" if np.size(stray) > 4 else repr(stray)
         raise UserError(
             f"--env {self.name}: an observation {shown} is not in its observation_space"
@@ -106,111 +160,79 @@ class Environment:
             raise UserError(f"--agent exact cannot be used on {self.name}: {reason}") from None
 
     def is_stock(self) -> bool:
-        """Whether it is an object of one of Gymnasium's own classes, and in no wrapper."""
-        own_methods = any(map(callable, vars(self.env).values()))
-        return type(self.env).__module__.startswith("gymnasium.envs.") and not own_methods
+        """Say whether it is an object of one of Gymnasium's own classes, and in no wrapper."""
+        return self._is_stock
 
     def layers(self) -> list[Any]:
         """Return its wrappers from the outermost one inwards, and then the environment itself."""
-        return _layers(self.env)
-
-    @functools.cached_property
-    def shared(self) -> Reach:
-        """Return the variables on its classes and in their modules, which all its copies share."""
-        return Reach([*map(type, self.layers()), self._maker()])
-
-    def sources_of_chance(self, env: Any) -> tuple[list[Any], list[gym.Space[Any]]]:
-        """Return the generators and the spaces of a copy that `reset(seed=...)` may not seed."""
-        roots = [env, [variable.get() for variable in self.shared.data()]]
-        held = contents(roots)
-        own_spaces = [value for value in held if isinstance(value, gym.Space)]
-        owners = [*own_spaces, *(value for value in held if isinstance(value, gym.Env))]
-        gymnasiums = {id(getattr(owner, "_np_random", None)) for owner in owners}
-        generators = [found for found in generators_in(roots) if id(found) not in gymnasiums]
-        return generators, own_spaces
+        return layers_of(self.env)
 
     def has_a_public_name(self) -> bool:
-        """False if only this process knows it, so that no command could name it."""
+        """Return false if only this process knows it, so that no command could name it."""
         built_in = Path(gym.envs.__file__).read_text(encoding="utf-8")
-        return self.is_named or f'"{getattr(self.source, "id", self.name)}"' in built_in
+        return self.is_named or f'"{getattr(self.maker.source, "id", self.name)}"' in built_in
 
-    def _maker(self) -> Any:
-        maker = getattr(self.source, "entry_point", self.source)
-        return maker if is_maker(maker) else None
-
-    def _made(self, **more: Any) -> tuple[Any, int | None]:
-        seed_global_generators(self.seed)  # so that a maze drawn in __init__ is one maze
-        arguments = copy.deepcopy({**self.arguments, **more})
-        env: Any
-        try:
-            if isinstance(self.source, EnvSpec):
-                env = gym.make(self.source, **{"disable_env_checker": True} | arguments)
+    def _try_it_out(self, limit: int | None, limit_is_rlopts: bool) -> None:
+        maker = self.maker
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(maker.shared.restored_afterwards())
+            first = maker.make()
+            self._is_stock = is_gymnasiums(first)
+            is_left_open = not self.own_limit and (limit is None or limit_is_rlopts)
+            if self._is_stock and not is_left_open:
+                self._env = first  # It is as good as new.
             else:
-                env = self.source(**arguments) if is_maker(self.source) else self._copied(arguments)
-        except Exception as error:
-            flags = "--env or --env-args" if self.arguments else "--env"
-            cause = error if isinstance(error, gym.error.Error | UserError) else describe(error)
-            raise UserError(f"{flags}: cannot make {self.name}: {cause}") from error
-        limits = [x._max_episode_steps for x in _layers(env) if isinstance(x, wrappers.TimeLimit)]
-        while type(env) in BOOKKEEPING:
-            env = env.env
-        # A limit under another wrapper may count other steps, as under one that skips frames.
-        # It stays in force, and the outermost one is the most that an episode can take.
-        inner = sum(isinstance(layer, wrappers.TimeLimit) for layer in _layers(env))
-        if isinstance(core := _layers(env)[-1], Simulator) and core.max_episode_steps is not None:
-            core._truncates = core is not env or self.borrowed
-            limits, inner = [*limits, limit_of(core)], inner + core._truncates
-        return env, min(limits[: len(limits) - inner] or limits, default=None)
+                maker.note_the_classes_of(first)
+                stack.enter_context(maker.shared.restored_afterwards())
+                if self.borrowed:
+                    stack.enter_context(left_as_it_is(maker.borrowed, maker.shared))
+            try:
+                self._read_the_spaces(first)
+                if is_left_open:
+                    self.lengths = try_lengths(maker, first)
+            finally:
+                if first is not self._env:
+                    maker.close(first)
+            self.limit = self._checked_limit(limit)
+            if not self._is_stock:
+                self.habits = survey(maker, self.limit)
 
-    def _copied(self, arguments: Mapping[str, Any]) -> Any:
-        if arguments:
-            raise UserError("it is made already, and takes no arguments")
-        if not isinstance(_layers(self.source)[-1], EzPickle):  # whose copies forget any edits
-            with contextlib.suppress(Exception):
-                return copy.deepcopy(self.source)
-        self.borrowed = True
-        return self.source
+    def _read_the_spaces(self, env: Any) -> None:
+        self.observation_space = env.observation_space
+        self.action_space = env.action_space
+        self.metadata = getattr(env, "metadata", {})
+        try:
+            self.distribution = distribution_for(self.action_space)
+            continuous = measurements(self.observation_space)
+        except UserError as error:
+            raise UserError(f"--env {self.name}: {error}") from None
+        size = len(continuous)
+        if size > MAX_FEATURES:
+            raise UserError(
+                f"--env {self.name} has {size:,} features; the limit is {MAX_FEATURES:,}"
+            )
+        # Where states are numbered, an observation stays one number and is not flattened.
+        self.n_states = size if isinstance(self.observation_space, spaces.Discrete) else 0
+        self.continuous = np.array([False] if self.n_states else continuous)
 
-    def _spaces(self) -> tuple[Any, Any]:
-        for name in "observation_space", "action_space", "reset", "step":
-            if getattr(self.env, name, None) is None:
-                raise UserError(f"--env {self.name}: {type(self.env).__name__} has no {name}")
-        if isinstance(self.env, gym.vector.VectorEnv):
-            raise UserError(f"--env {self.name}: pass one environment, and not a vector of them")
-        return self.env.observation_space, self.env.action_space
-
-    def _limit_by_trial(self) -> int:
-        """Room for whole episodes if one with random actions ends by itself."""
-        steps, over, actions = 0, False, copy.deepcopy(self.action_space)
-        actions.seed(0)
-        with (
-            self.shared.restored_afterwards(),
-            contextlib.suppress(Exception),
-        ):  # training explains errors
-            info = self.env.reset(seed=0)[1]
-            while not over and (steps := steps + 1) <= TRIAL:
-                *_, terminated, truncated, info = self.env.step(random_action(actions, info))
-                over = terminated or truncated
-        self.renew()
-        return ENDLESS if steps > TRIAL else (1 + 4 * steps // 10_000) * 10_000
+    def _checked_limit(self, given: int | None) -> int:
+        limit = given or self.own_limit
+        if not limit:
+            assert self.lengths
+            if self.lengths.never_ended and self.lengths.rows > MAX_LENGTH:
+                raise UserError(
+                    f"--env {self.name} holds {self.lengths.rows:,} rows, and an episode did not "
+                    f"end in {MAX_LENGTH:,} steps: use fewer rows, or set --max-episode-steps"
+                )
+            limit = self.lengths.limit()
+        if limit > MAX_LENGTH:
+            raise UserError(f"--env {self.name}: set --max-episode-steps to {MAX_LENGTH:,} or less")
+        return limit
 
     def _threshold(self) -> float | None:
         """It holds for the task as it was registered, and for no variation on that."""
-        spec = self.source if isinstance(self.source, EnvSpec) else None
-        usual = self.limit == self.own_limit if self.own_limit else self.limit >= ENDLESS
-        if spec is None or spec.reward_threshold is None or self.arguments or not usual:
+        spec = self.maker.source
+        if not isinstance(spec, EnvSpec) or spec.reward_threshold is None or self.maker.arguments:
             return None
-        return float(spec.reward_threshold)
-
-
-def random_action(space: Any, info: Any) -> Any:
-    mask = info.get("action_mask")
-    if mask is None or isinstance(space, spaces.Box | spaces.MultiBinary):
-        return space.sample()
-    is_one = isinstance(space, spaces.Discrete)
-    return space.sample(np.int8(mask) if is_one else tuple(map(np.int8, mask)))
-
-
-def _layers(env: Any) -> list[Any]:
-    """From the outermost wrapper to the environment itself."""
-    return [env, *_layers(env.env)] if isinstance(env, gym.Wrapper) else [env]
+        is_usual = self.limit == self.own_limit if self.own_limit else self.limit >= ENDLESS
+        return float(spec.reward_threshold) if is_usual else None

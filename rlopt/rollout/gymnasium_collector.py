@@ -1,36 +1,44 @@
 """Play episodes on Gymnasium itself."""
 
+import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
 
 from agents.episodes import Array, Episodes
 from rlopt.errors import Diverged, UserError, reraise
+from rlopt.inspection.entropy import fixed_entropy
 from rlopt.inspection.state import GLOBAL_GENERATORS
 from rlopt.rollout.actor import Actor
-from rlopt.rollout.copies import are_independent
-from rlopt.rollout.environment import Environment
-from rlopt.rollout.streams import reseed, seed_spaces, stream
+from rlopt.rollout.copies import can_have_copies
+from rlopt.rollout.layers import rewards_paid_by
+from rlopt.rollout.masks import MaskReader, flat_mask, mask_reader
+from rlopt.rollout.quick_actor import QuickActor, quick_actor
+from rlopt.rollout.steps import Steps
+from rlopt.rollout.streams import reseed, stream
 
-COPIES = 64  # of the environment, at most
+STOCK_COPIES = 64  # of one of Gymnasium's own environments, at most
+USERS_COPIES = 16  # of any other, which may be slow to make
+FEW_COPIES = 4  # Fewer copies than this are slower than one with a quick actor.
+DRAWN_AHEAD = 32  # actions for a numbered state
 
 
-@dataclass
-class Steps:
-    """What was played, in the order in which it was."""
+@dataclass(slots=True)
+class Player:
+    """This is one copy of the environment, and where it stands in its episode."""
 
-    columns: list[int] = field(default_factory=list)
-    rewards: list[Any] = field(default_factory=list)
-    infos: list[Any] = field(default_factory=list)  # only if some are to be logged
-    observations: list[Any] = field(default_factory=list)
-    actions: list[Any] = field(default_factory=list)
-    masks: list[Array] = field(default_factory=list)
-    endings: dict[int, tuple[Any, bool]] = field(default_factory=dict)  # observation, terminated
-    info: Any = None  # the one that the step under way followed
+    env: Any
+    read_mask: MaskReader
+    episode: int = 0  # within the batch
+    observation: Any = None
+    info: Any = None
+
+    def mask(self) -> Any:
+        return self.read_mask(self.observation, self.info)
 
 
 class GymnasiumCollector:
@@ -45,144 +53,193 @@ class GymnasiumCollector:
         use: str = "gymnasium",
     ) -> None:
         """`logged` are keys of `info`. `use` names the random stream."""
-        self.actor, self.batch, self.seed, self.logged, self.use = actor, batch, seed, logged, use
-        self.environment: Environment = actor.environment
-        environment, stock = actor.environment, actor.environment.is_stock()
-        self.by_table = bool(environment.n_states) and not actor.masked
-        many = batch > 1 and not self.by_table and are_independent(environment)
-        more = range(1, min(batch, COPIES) if many else 1)
-        self.envs = [environment.env, *(environment.make() for _ in more)]
-        # Seeding is slow. Gymnasium's own environments go on from one seed a batch, but a user's
-        # may start a new generator at every reset.
-        self.seeded = len(self.envs) if stock else batch
-        self.generators: list[Any] = [] if stock else [*GLOBAL_GENERATORS]
-        self.spaces: list[Any] = []
-        for env in () if stock else self.envs:
-            generators, spaces = environment.sources_of_chance(env)
-            self.generators += generators
-            self.spaces += spaces
+        self.actor = actor
+        self.environment = actor.environment
+        self.batch = batch
+        self.seed = seed
+        self.logged = logged
+        self.use = use
+        self.by_table = bool(self.environment.n_states) and not actor.masked
+        self.quick = quick_actor(actor)
+
+        n_copies = self._n_copies()
+        self.envs = [self.environment.env, *(self.environment.make() for _ in range(1, n_copies))]
+        self.players = [Player(env, mask_reader(env)) for env in self.envs]
+        is_stock = self.environment.is_stock()
+        self.chance = None if is_stock else self.environment.maker.chance_in(self.envs)
 
     def collect(self, theta: Array, first: int) -> Episodes:
-        """Episodes number `first` onwards, counted from 0."""
-        rng, steps = stream(self.seed, self.use, first), Steps()
-        # Any library's seed has room for 31 bits. Training takes the even ones, evaluation the odd.
-        seeds = (2 * rng.integers(2**30, size=self.seeded) + (self.use == "evaluation")).tolist()
-        reseed(self.generators, rng)
-        if self.spaces:
-            seed_spaces(self.spaces, stream(self.seed, "spaces", seeds[0]))
+        """Play the episodes from number `first` onwards, counted from 0."""
+        rng = stream(self.seed, self.use, first)
+        seeds = self._seeds(rng)
+        steps = Steps(self.actor, self.batch)
         try:
-            play = self._from_a_table if self.by_table else self._in_turn
-            play(theta, seeds + [None] * self.batch, rng, steps)
-            episodes = self._padded(theta, steps)
+            with self._users_chance_seeded(seeds[0] or 0):
+                self._play(theta, seeds, rng, steps)
+            episodes = steps.episodes(theta)
         except (Exception, SystemExit) as error:
-            self._explain(error, steps.info)
+            self._explain(error)
         sums = episodes.observations.sum(axis=0).reshape(-1, self.batch).sum(axis=0)
-        if not (finite := np.isfinite(sums + episodes.totals)).all():
-            episode = first + int(finite.argmin()) + 1
+        is_finite = np.isfinite(sums + episodes.totals + episodes.rewards.sum(axis=0))
+        if not is_finite.all():
+            episode = first + int(is_finite.argmin()) + 1
             raise Diverged(f"episode {episode} had a reward or an observation that is not finite")
         return episodes
 
-    def _in_turn(self, theta: Array, seeds: list[Any], rng: Any, steps: Steps) -> None:
+    def close(self) -> None:
+        for env in self.envs[1:]:
+            self.environment.maker.close(env)
+        self.environment.close()
+
+    def _n_copies(self) -> int:
+        is_worthwhile = self.batch >= (FEW_COPIES if self.quick else 2) and not self.by_table
+        if not (is_worthwhile and can_have_copies(self.environment)):
+            return 1
+        return min(self.batch, STOCK_COPIES if self.environment.is_stock() else USERS_COPIES)
+
+    def _seeds(self, rng: np.random.Generator) -> list[int | None]:
+        """Return a seed for each episode, or None where a copy is to go on from its last one.
+
+        Any library's seed has room for 31 bits. Training takes the even ones, evaluation the odd.
+        """
+        n_seeds = self.batch if self.environment.habits.needs_every_seed else len(self.envs)
+        seeds = 2 * rng.integers(2**30, size=n_seeds) + (self.use == "evaluation")
+        return seeds.tolist() + [None] * (self.batch - n_seeds)
+
+    def _users_chance_seeded(self, seed: int) -> contextlib.AbstractContextManager[None]:
+        """Seed the generators that the environment has, and those that it makes in this context."""
+        if self.chance is None:
+            return contextlib.nullcontext()
+        rng = stream(self.seed, "spaces", seed)
+        reseed(GLOBAL_GENERATORS, rng)
+        self.chance.seed(rng)
+        return fixed_entropy(int(rng.integers(2**62)))
+
+    def _play(
+        self, theta: Array, seeds: list[int | None], rng: np.random.Generator, steps: Steps
+    ) -> None:
+        """Play the batch in waves, in each of which every copy plays one episode."""
+        if self.quick:
+            self.quick.load(theta)
+        table = ActionTable(self.actor, theta, rng) if self.by_table else None
+        with self._own_rewards() as own_rewards:
+            for wave in range(0, self.batch, len(self.players)):
+                players = self.players[: self.batch - wave]
+                for episode, player in enumerate(players, wave):
+                    self._reset(player, episode, seeds[episode])
+                if table:
+                    self._from_a_table(players[0], table, steps)
+                else:
+                    self._in_turn(players, theta, rng, steps)
+                if own_rewards is not None:
+                    steps.own_totals.append(sum(map(self._number, own_rewards)))
+                    own_rewards.clear()
+
+    def _own_rewards(self) -> contextlib.AbstractContextManager[list[Any] | None]:
+        """Listen beneath a wrapper that rescales rewards. Such an environment has only one copy."""
+        depth = self.environment.habits.own_rewards_at
+        if not depth:
+            return contextlib.nullcontext()
+        return rewards_paid_by(self.environment.layers()[depth])
+
+    def _in_turn(
+        self, players: list[Player], theta: Array, rng: np.random.Generator, steps: Steps
+    ) -> None:
         """The copies step in turn, so that one call of the policy serves them all."""
-        actor, environment, last = self.actor, self.environment, self.environment.limit - 1
-        for wave in range(0, self.batch, len(self.envs)):
-            playing = [
-                (b, env, *self._reset(env, seeds[b]))
-                for b, env in zip(range(wave, self.batch), self.envs)
-            ]
-            for t in range(last + 1):
-                steps.observations.append(seen := environment.observations([p[2] for p in playing]))
-                masks = actor.masks([p[3] for p in playing])
-                steps.masks += [] if masks is None else [masks]
-                if not math.isfinite(seen.sum()):  # `collect` says so, once the batch is over
-                    seen = np.nan_to_num(seen, posinf=0, neginf=0)
-                steps.actions.append(actions := actor.choose(theta, seen, masks, rng))
-                going = []
-                for (b, env, _, steps.info), action in zip(playing, actor.decode(actions)):
-                    observation, reward, terminated, truncated, info = env.step(action)
-                    steps.columns.append(t * self.batch + b)
-                    steps.rewards.append(reward if type(reward) is float else self._number(reward))
-                    if self.logged:
-                        steps.infos.append({**info})
-                    if terminated or truncated or t == last:
-                        steps.endings[b] = environment.observations([observation]), terminated
-                    else:
-                        going.append((b, env, observation, info))
-                if not (playing := going):
-                    break
+        actor = self.actor
+        for t in range(self.environment.limit):
+            if self.quick and len(players) == 1:
+                self._alone(players[0], t, self.quick, theta, rng, steps)
+                return
+            seen = self.environment.observations([player.observation for player in players])
+            masks = actor.masks([player.mask() for player in players]) if actor.masked else None
+            actions = self._choose(theta, seen, masks, rng)
+            steps.add_choices(seen, masks, actions)
+            going = []
+            for player, action in zip(players, actor.decode(actions)):
+                if self._step(player, action, t, steps):
+                    going.append(player)
+            if not going:
+                return
+            players = going
 
-    def _from_a_table(self, theta: Array, seeds: list[Any], rng: Any, steps: Steps) -> None:
-        """With numbered states, one call of the policy covers every state that can come up."""
-        actor, env, space = self.actor, self.envs[0], self.environment.observation_space
-        table = actor.parameters(theta, np.arange(float(space.n))[None], None)
-        drawn: dict[int, list[Any]] = defaultdict(list)  # actions drawn ahead, for each state
-        states, actions, start = [], [], int(space.start)
-        for b in range(self.batch):
-            observation, info = self._reset(env, seeds[b])
-            for column in range(b, self.environment.limit * self.batch, self.batch):
-                states.append(state := int(observation))
-                if not (ahead := drawn[state]):
-                    number = int(self.environment.observations([state])[0, 0])
-                    some = actor.draw(table[:, number, None].repeat(32, axis=1), rng)
-                    ahead += zip(some.T.tolist(), actor.decode(some))
-                action, decoded = ahead.pop()
-                actions.append(action)
-                steps.info = info
-                observation, reward, terminated, truncated, info = env.step(decoded)
-                steps.columns.append(column)
-                steps.rewards.append(
-                    reward if type(reward) in (float, int) else self._number(reward)
-                )
-                if self.logged:
-                    steps.infos.append({**info})
-                if terminated or truncated:
-                    break
-            final = state if terminated else int(observation)  # which may be outside the space
-            steps.endings[b] = [[final - start]], terminated
-        steps.observations.append(np.array([states], float) - start)
-        steps.actions.append(np.array(actions).T)
+    def _alone(
+        self,
+        player: Player,
+        start: int,
+        quick: QuickActor,
+        theta: Array,
+        rng: np.random.Generator,
+        steps: Steps,
+    ) -> None:
+        """Play the rest of one episode, from step `start` on."""
+        mask = None
+        for t in range(start, self.environment.limit):
+            quick.see(player.observation)
+            steps.observations.frombytes(quick.seen.tobytes())
+            if self.actor.masked:
+                mask = flat_mask(player.mask())
+                steps.masks.frombytes(mask.tobytes())
+            action = quick.choose(mask, rng)
+            if action is None:
+                masks = None if mask is None else self.actor.masks([mask])
+                action = self._choose(theta, quick.seen[:, None], masks, rng).ravel().tolist()
+            steps.actions.extend(action)
+            if not self._step(player, quick.decode(action), t, steps):
+                return
 
-    def _padded(self, theta: Array, steps: Steps) -> Episodes:
-        """Put each step in its column. The padding repeats an episode's last step."""
-        columns, shape = np.array(steps.columns), (max(steps.columns) // self.batch + 1, self.batch)
-        rewards, alive, latest = np.zeros(shape), np.zeros(shape), np.zeros(shape, int)
-        rewards.flat[columns], alive.flat[columns] = steps.rewards, 1
-        latest.flat[columns] = np.arange(len(columns))
-        order = np.maximum.accumulate(latest).ravel()
-        seen, masks = np.hstack(steps.observations), np.hstack(steps.masks) if steps.masks else None
-        finals, terminated = zip(*(steps.endings[b] for b in range(self.batch)))
-        return Episodes(
-            theta=theta,
-            observations=seen.take(order, axis=1),
-            actions=np.hstack(steps.actions).take(order, axis=-1),
-            distribution=self.actor.policy.distribution,
-            parameters=self.actor.parameters(theta, seen, masks).take(order, axis=1),
-            rewards=rewards,
-            alive=alive,
-            totals=rewards.sum(axis=0),
-            lengths=alive.sum(axis=0),
-            terminated=np.array(terminated, bool).ravel(),
-            final_observations=np.hstack(finals).astype(float),
-            masks=None if masks is None else masks.take(order, axis=1),
-            info={
-                key: float(np.mean(values))
-                for key in self.logged
-                if (
-                    values := [
-                        self._number(i[key], f"info[{key!r}]") for i in steps.infos if key in i
-                    ]
-                )
-            },
-        )
+    def _from_a_table(self, player: Player, table: "ActionTable", steps: Steps) -> None:
+        """Play one episode of a task whose states are numbered."""
+        for t in range(self.environment.limit):
+            state = int(player.observation)
+            action, decoded = table.draw(state)
+            steps.observations.append(state - table.first_state)
+            steps.actions.extend(action)
+            if not self._step(player, decoded, t, steps):
+                return
 
-    def _reset(self, env: Any, seed: int | None) -> tuple[Any, Any]:
-        answer = env.reset(seed=seed)
+    def _choose(
+        self, theta: Array, seen: Array, masks: Array | None, rng: np.random.Generator
+    ) -> Array:
+        if not math.isfinite(seen.sum()):  # `collect` says so, once the batch is over.
+            seen = np.nan_to_num(seen, posinf=0, neginf=0)
+        return self.actor.choose(theta, seen, masks, rng)
+
+    def _reset(self, player: Player, episode: int, seed: int | None) -> None:
+        answer = player.env.reset(seed=seed)
         if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], dict)):
             raise UserError(f"--env {self.environment.name}: reset must return (observation, info)")
-        return answer
+        player.episode = episode
+        player.observation, player.info = answer
+
+    def _step(self, player: Player, action: Any, t: int, steps: Steps) -> bool:
+        """Take step t of an episode and note what follows. Return whether the episode goes on."""
+        before = player.observation
+        player.observation, reward, terminated, truncated, player.info = player.env.step(action)
+        steps.columns.append(t * self.batch + player.episode)
+        steps.rewards.append(reward if type(reward) is float else self._number(reward))
+        for key in self.logged:
+            if key in player.info:
+                value = self._number(player.info[key], f"info[{key!r}]")
+                steps.logged.setdefault(key, []).append(value)
+        if not (terminated or truncated or t + 1 == self.environment.limit):
+            return True
+        steps.terminated[player.episode] = bool(terminated)
+        # A numbered state after the task's end may lie outside the space.
+        last = before if self.by_table and terminated else player.observation
+        steps.final_observations[player.episode] = self._flat(last)
+        return False
+
+    def _flat(self, observation: Any) -> Array | int:
+        if self.by_table:
+            return int(observation) - int(self.environment.observation_space.start)
+        if self.quick:
+            self.quick.see(observation)
+            return self.quick.seen
+        return self.environment.observations([observation])[:, 0]
 
     def _number(self, value: Any, what: str = "the reward from step") -> float:
-        if isinstance(value, int | float | np.number):
+        if isinstance(value, (int, float, np.number, np.bool_)):
             return float(value)
         if np.size(value) != 1 or np.asarray(value).dtype.kind not in "fiub":
             raise UserError(
@@ -190,13 +247,35 @@ class GymnasiumCollector:
             )
         return float(np.ravel(value)[0])
 
-    def _explain(self, error: BaseException, info: Any) -> NoReturn:
+    def _explain(self, error: BaseException) -> NoReturn:
         name = self.environment.name
         if "unpack (expected 5" in str(error):
             five = "(observation, reward, terminated, truncated, info)"
             raise UserError(f"--env {name}: step must return {five}") from error
-        unheeded = isinstance(info, dict) and "action_mask" in info and not self.actor.masked
-        reraise(f"playing {name}", error, ". It gives a mask: try --action-mask" * unheeded)
+        advice = ""
+        with contextlib.suppress(Exception):
+            if not self.actor.masked and self.players[0].mask() is not None:
+                advice = ". It gives a mask: try --action-mask"
+        reraise(f"playing {name}", error, advice)
 
-    def close(self) -> None:
-        self.environment.close(*self.envs[1:])
+
+class ActionTable:
+    """With numbered states, one call of the policy covers every state that can come up."""
+
+    def __init__(self, actor: Actor, theta: Array, rng: np.random.Generator) -> None:
+        self.actor = actor
+        self.rng = rng
+        self.first_state = int(actor.environment.observation_space.start)
+        every_state = np.arange(float(actor.environment.n_states))[None]
+        self.parameters = actor.parameters(theta, every_state)
+        self.drawn: dict[int, list[tuple[list[Any], Any]]] = defaultdict(list)
+
+    def draw(self, state: int) -> tuple[list[Any], Any]:
+        """Return an action's numbers, and the member of the action space that they stand for."""
+        ahead = self.drawn[state]
+        if not ahead:
+            column = int(self.actor.environment.observations([state])[0, 0])
+            parameters = self.parameters[:, column, None].repeat(DRAWN_AHEAD, axis=1)
+            actions = self.actor.draw(parameters, self.rng)
+            ahead += zip(actions.T.reshape(DRAWN_AHEAD, -1).tolist(), self.actor.decode(actions))
+        return ahead.pop()

@@ -15,23 +15,39 @@ from rlopt.errors import UserError
 
 UNBOUNDED = 1e15  # a bound beyond this, such as the largest float32, stands for infinity
 
+# These are the largest floats that fit into an integer of 64 bits.
+LARGEST_SIGNED = 2.0**63 - 1024
+LARGEST_UNSIGNED = 2.0**64 - 2048
+
 
 def flatten(space: Any, observations: list[Any]) -> Array:
     """`spaces.flatten` for many observations at once, which is far quicker: (len, D)."""
-    if isinstance(space, spaces.Box):
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
         return np.array(observations, float).reshape(len(observations), -1)
     if isinstance(space, spaces.Discrete):
         return np.equal.outer(observations, np.arange(space.start, space.start + space.n)) * 1.0
-    if parts := _parts(space):
+    if isinstance(space, spaces.MultiDiscrete):
+        return _one_hots(space, observations)
+    if parts := parts_of(space):
         return np.hstack(
             [flatten(part, [observation[k] for observation in observations]) for k, part in parts]
         )
     return np.array([spaces.flatten(space, observation) for observation in observations], float)
 
 
+def _one_hots(space: Any, observations: list[Any]) -> Array:
+    sizes = space.nvec.ravel().astype(int)
+    choices = np.array(observations, int).reshape(len(observations), -1) - space.start.ravel()
+    if choices.min() < 0 or (choices >= sizes).any():
+        raise ValueError(f"an observation is not in {space}")
+    flat = np.zeros((len(observations), sizes.sum()))
+    flat[np.arange(len(flat))[:, None], sizes.cumsum() - sizes + choices] = 1
+    return flat
+
+
 def measurements(space: Any, path: str = "observation") -> Array:
     """For each component of a flattened observation: a measurement, or part of a one-hot?"""
-    if parts := _parts(space):
+    if parts := parts_of(space):
         return np.concatenate([measurements(part, f"{path}[{k!r}]") for k, part in parts])
     try:
         return np.broadcast_to(isinstance(space, spaces.Box), spaces.flatdim(space))
@@ -42,7 +58,8 @@ def measurements(space: Any, path: str = "observation") -> Array:
         ) from None
 
 
-def _parts(space: Any) -> list[tuple[Any, Any]]:
+def parts_of(space: Any) -> list[tuple[Any, Any]]:
+    """Return the keys and subspaces of a Dict or a Tuple, and nothing for any other space."""
     if isinstance(space, spaces.Dict):
         return list(space.items())
     return list(enumerate(space)) if isinstance(space, spaces.Tuple) else []
@@ -66,10 +83,14 @@ def box_mapping(space: Any) -> tuple[Array, Array, Array, Array]:
     So -1 and 1 are the bounds where there are two. Beside a single bound, the middle is 0, or else
     one unit inside that bound.
     """
-    limits = np.finfo(space.dtype) if space.dtype.kind == "f" else np.iinfo(np.int32)
-    low, high = np.clip(np.array([space.low, space.high], float), limits.min, limits.max)
-    low, high = low.ravel(), high.ravel()
-    bounded = (low > -UNBOUNDED) & (high < UNBOUNDED)
+    is_real = space.dtype.kind == "f"
+    largest = LARGEST_UNSIGNED if space.dtype.kind == "u" else LARGEST_SIGNED
+    if is_real:
+        largest = float(np.finfo(space.dtype).max)
+    low = np.maximum(space.low.astype(float).ravel(), -largest)
+    high = np.minimum(space.high.astype(float).ravel(), largest)
+    infinity = UNBOUNDED if is_real else largest
+    bounded = (low > -infinity) & (high < infinity)
     middle = np.where(bounded, low / 2 + high / 2, np.clip(0, low + 1, high - 1))
     return middle, np.where(bounded, high / 2 - low / 2, 1), low, high
 
@@ -82,10 +103,14 @@ def action_decoder(space: Any) -> Callable[[Array], list[Any]]:
         start = np.ravel(getattr(space, "start", 0))
         return lambda actions: _members(space, actions.T + start)
     middle, half, low, high = box_mapping(space)
-    rounded: Any = np.asarray if space.dtype.kind == "f" else np.rint
-    return lambda a: _members(
-        space, rounded(np.minimum(np.maximum(middle + half * a.T, low), high))
-    )
+
+    def decode(actions: Array) -> list[Array]:
+        rows = np.minimum(np.maximum(middle + half * actions.T, low), high)
+        if space.dtype.kind != "f":  # Beyond 2^53, a bound is not exact as a float.
+            rows = np.rint(rows).astype(space.dtype).clip(space.low.ravel(), space.high.ravel())
+        return _members(space, rows)
+
+    return decode
 
 
 def _members(space: Any, rows: Array) -> list[Array]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from rlopt.inspection.state import GENERATORS, contents
 
-USES = ("start", "compiled", "gymnasium", "evaluation", "optimizer", "update", "acting", "spaces")
+USES = ("start", "compiled", "gymnasium", "evaluation", "optimizer", "update", "acting", "spaces",
+        "instance")  # fmt: skip
 
 
 def stream(seed: int, use: str, position: int = 0) -> np.random.Generator:
@@ -31,7 +33,19 @@ def reseed(generators: Iterable[Any], rng: np.random.Generator) -> None:
             generator.seed(seed)
 
 
-def seed_spaces(spaces: Iterable[Any], rng: np.random.Generator) -> None:
-    """Let `space.sample()` draw from `rng`. Sharing it is far quicker than seeding each space."""
-    for space in spaces:
-        space._np_random = rng
+class Chance:
+    """These are the generators and spaces in `root`, apart from an environment's `np_random`."""
+
+    def __init__(self, root: Any) -> None:
+        held = contents(root)
+        self.spaces = [value for value in held if isinstance(value, gym.Space)]
+        envs = [value for value in held if isinstance(value, gym.Env)]
+        gymnasiums = {id(getattr(owner, "_np_random", None)) for owner in [*self.spaces, *envs]}
+        self.generators = [
+            value for value in held if isinstance(value, GENERATORS) and id(value) not in gymnasiums
+        ]
+
+    def seed(self, rng: np.random.Generator) -> None:
+        reseed(self.generators, rng)
+        for space in self.spaces:
+            space._np_random = rng  # Sharing it is far quicker than seeding each space.

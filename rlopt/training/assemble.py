@@ -10,10 +10,12 @@ from agents.interfaces import Baseline, Distribution, Features, Learner, Network
 from agents.networks import WithLogStd
 from agents.policies import LinearSoftmax, Policy
 from agents.regularizers import Regularizer
-from rlopt.errors import UserError
+from rlopt.errors import UserError, reraise
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.environment import Environment
+from rlopt.rollout.memory import TaskState
 from rlopt.settings.config import Config
+from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup
 from rlopt.training.guards import (
     GuardedBaseline,
@@ -25,13 +27,26 @@ from rlopt.training.guards import (
 from rlopt.training.limits import check_size
 
 
+def make_environment(setup: Setup, earlier: TaskState | None = None) -> Environment:
+    """Make the run's task: as an earlier run left it, or else as the seed draws it."""
+    config = setup.config
+    try:
+        return Environment(
+            config.env,
+            setup.sources["env"],
+            config.env_args,
+            config.max_episode_steps,
+            earlier or TaskState(short_name(config.env), config.seed),
+            limit_is_rlopts="max_episode_steps" in setup.chosen,
+        )
+    except Exception as error:
+        reraise("setting up the run", error)
+
+
 def make_actor(setup: Setup, environment: Environment | None = None) -> Actor:
     """Make what it takes to play: the features, the policy and, unless given, the environment."""
     config = setup.config
-    if environment is None:
-        environment = Environment(
-            config.env, setup.sources["env"], config.env_args, config.max_episode_steps, config.seed
-        )
+    environment = environment or make_environment(setup)
     features = _features(setup, environment)
     n_features = _count(features, environment)
     check_size(config, environment, n_features)

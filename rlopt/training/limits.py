@@ -3,7 +3,7 @@
 import itertools
 
 from rlopt.errors import UserError
-from rlopt.rollout.environment import ENDLESS, Environment
+from rlopt.rollout.environment import Environment
 from rlopt.settings.config import MAX_NUMBERS, Config
 
 MAX_PARAMETERS = MAX_NUMBERS // 10  # An optimizer keeps several arrays of theta's size.
@@ -15,14 +15,18 @@ def check_size(config: Config, environment: Environment, n_features: int) -> Non
     layers = [*hidden, environment.distribution.n_outputs]
     numbers_per_step = len(environment.continuous) + sum(layers)
 
-    if not (config.max_episode_steps or environment.own_limit):
+    advice = "lower --batch or --max-episode-steps"
+    if environment.lengths and not config.max_episode_steps:
         steps_that_fit = MAX_NUMBERS // (config.batch * numbers_per_step)
-        environment.limit = min(environment.limit, max(ENDLESS, steps_that_fit))
+        least = environment.lengths.least_limit()
+        environment.limit = min(environment.limit, max(least, steps_that_fit))
+        episodes_that_fit = MAX_NUMBERS // (environment.limit * numbers_per_step)
+        if environment.trial_lengths and episodes_that_fit:  # A lower limit would cut them short.
+            advice = f"lower --batch to {episodes_that_fit:,}"
     if config.batch * environment.limit * numbers_per_step > MAX_NUMBERS:
         raise UserError(
             f"a batch could hold {config.batch:,} episodes x {environment.limit:,} steps x "
-            f"{numbers_per_step:,} numbers, and the limit is {MAX_NUMBERS:,}: "
-            "lower --batch or --max-episode-steps"
+            f"{numbers_per_step:,} numbers, and the limit is {MAX_NUMBERS:,}: {advice}"
         )
 
     sizes = itertools.pairwise([n_features, *layers])

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from agents.episodes import Array, Episodes
 from rlopt.errors import Diverged, UserError, reraise
 from rlopt.rollout.choose import choose_collector
+from rlopt.rollout.environment import Environment
 from rlopt.rollout.streams import stream
 from rlopt.settings.schedules import SCHEDULES
 from rlopt.settings.setup import Setup
@@ -20,17 +21,27 @@ from rlopt.training.figures import Figures, figures_of
 from rlopt.training.history import History
 from rlopt.training.stepper import Stepper
 from rlopt.training.stopping import Stopping
+from rlopt.training.theta import task_of
 
 
 class Training:
     """This holds all the parts of one run, and trains it one update at a time."""
 
-    def __init__(self, setup: Setup, theta: ArrayLike | None = None) -> None:
-        """`setup` has the settings and the code that they name. `theta` is a starting point."""
+    def __init__(
+        self, setup: Setup, theta: ArrayLike | None = None, environment: Environment | None = None
+    ) -> None:
+        """`setup` has the settings and the code that they name. `theta` is a starting point.
+
+        `environment` is the task, if that has been made already.
+        """
         config = setup.config
 
+        # A run that starts from another run's theta also takes over that run's task: the same
+        # maze, say, and the statistics by which a wrapper scales the observations.
+        environment = environment or assemble.make_environment(setup, task_of(theta, config.env))
+
         # The actor is the environment, the features and the policy: all that it takes to play.
-        self.actor = assemble.make_actor(setup)
+        self.actor = assemble.make_actor(setup, environment)
         self.baseline = assemble.make_baseline(setup, self.actor)
         self.agent = assemble.make_learner(setup, self.actor, self.baseline)
         self.optimizer = setup.optimizer()
@@ -46,7 +57,6 @@ class Training:
         )
 
         # Two settings that the user may leave open are known now: the limit, and which collector.
-        environment = self.actor.environment
         self.setup = setup.with_(max_episode_steps=environment.limit, engine=self.collector.engine)
         self.config = self.setup.config
 
@@ -137,10 +147,12 @@ class Training:
         return parts
 
     @classmethod
-    def started(cls, setup: Setup, theta: ArrayLike | None = None) -> Self:
+    def started(
+        cls, setup: Setup, theta: ArrayLike | None = None, environment: Environment | None = None
+    ) -> Self:
         """Make a `Training`, and turn any failure into a message of one line."""
         try:
-            return cls(setup, theta)
+            return cls(setup, theta, environment)
         except Diverged as error:
             raise UserError(f"theta cannot be played: {error}") from error
         except Exception as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 import numpy as np
+from gymnasium.wrappers import TimeLimit
 
 from agents.episodes import Array
 from agents.interfaces import Features
@@ -13,12 +14,13 @@ from agents.policies import Policy
 from rlopt.inspection.state import attributes, global_generators_kept
 from rlopt.optimizers import Optimizer
 from rlopt.rollout.actor import Actor
+from rlopt.rollout.memory import TaskState
 from rlopt.rollout.streams import stream
 from rlopt.settings.config import Config
 from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup
 from rlopt.training import evaluation
-from rlopt.training.assemble import make_actor
+from rlopt.training.assemble import make_actor, make_environment
 from rlopt.training.loop import Training
 from rlopt.training.stopping import WINDOW
 from rlopt.training.summary import summary_text
@@ -29,7 +31,7 @@ class Trained(Protocol):
     """This is where a run's trained parts come from: from memory, or from a folder."""
 
     def actor(self) -> Actor:
-        """Return the trained policy and features, in a new environment."""
+        """Return the trained policy and features, in the task as the run left it."""
 
     def optimizer(self) -> Optimizer:
         """Return the optimizer, in the state in which it ended."""
@@ -41,9 +43,12 @@ class InMemory:
     policy: Policy
     features: Features
     last_optimizer: Optimizer
+    task: TaskState
 
     def actor(self) -> Actor:
-        return replace(make_actor(self.setup), policy=self.policy, features=self.features)
+        setup = replace(self.setup, chosen=frozenset())  # The limit needs no second trial.
+        actor = make_actor(setup, make_environment(setup, self.task))
+        return replace(actor, policy=self.policy, features=self.features)
 
     def optimizer(self) -> Optimizer:
         return self.last_optimizer
@@ -70,18 +75,22 @@ class Run:
         actor = training.actor
         config = training.config
         status, reason = ending_of(training.divergence, training.stopped_by, history.used)
+        task = actor.environment.state()
+        features_state = attributes(actor.written_features)
         return cls(
             config=config,
             status=status,
             reason=reason,
-            theta=Theta.of(training.theta, config.features, attributes(actor.written_features)),
+            theta=Theta.of(training.theta, config.features, features_state, task),
             returns=history.returns,
             lengths=history.lengths,
             latest_totals=training.latest_totals,
             cut_off=history.counts.cut_off,
             threshold=actor.environment.threshold,
             why_gymnasium=training.why_gymnasium,
-            trained=InMemory(training.setup, actor.policy, actor.features, training.optimizer),
+            trained=InMemory(
+                training.setup, actor.policy, actor.features, training.optimizer, task
+            ),
             folder=folder,
         )
 
@@ -98,10 +107,21 @@ class Run:
 
     def evaluate(self, episodes: int = 100, greedy: bool = False) -> Array:
         """Return the returns of fresh episodes on Gymnasium. The same call gives the same ones."""
+        return self.scores(episodes, greedy).returns
+
+    def scores(self, episodes: int, greedy: bool) -> evaluation.Scores:
+        """Do as `evaluate` does, and return the episodes' lengths as well."""
         checked = Config(episodes=episodes, batch=1).episodes or 1
-        with global_generators_kept():
-            actor = replace(self.trained.actor(), greedy=greedy)
+        with global_generators_kept(), evaluation.on_trial(self.trained.actor()) as actor:
+            actor.greedy = greedy
             return evaluation.play(actor, np.asarray(self.theta), self.config.seed, checked)
+
+    def make_env(self) -> Any:
+        """Return a Gymnasium environment for `act`: the run's problem, with what it has learned."""
+        with global_generators_kept():
+            environment = self.trained.actor().environment
+            evaluation.freeze_statistics(environment.env)
+        return TimeLimit(environment.env, environment.limit)
 
     @cached_property
     def _acting(self) -> tuple[Actor, np.random.Generator]:

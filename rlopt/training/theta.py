@@ -1,16 +1,21 @@
-"""A run's theta means nothing without the features that it was learned on, so it carries them."""
+"""A run's theta means nothing without the features and the task that it was learned on.
+
+So it carries them along.
+."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.episodes import Array
+from rlopt.rollout.memory import TaskState
 from rlopt.settings.parts import short_name
 
 
 class LearnedOn(NamedTuple):
     name: str  # of the features, as --features takes it but without a file
     state: dict[str, Any] | None  # their attributes, or None if those could not be read
+    task: TaskState | None = None
 
 
 class Theta(np.ndarray[Any, Any]):
@@ -19,9 +24,11 @@ class Theta(np.ndarray[Any, Any]):
     learned_on: LearnedOn | None
 
     @classmethod
-    def of(cls, theta: Array, features: str, state: dict[str, Any] | None) -> "Theta":
+    def of(
+        cls, theta: Array, features: str, state: dict[str, Any] | None, task: TaskState
+    ) -> "Theta":
         result = theta.view(cls)
-        result.learned_on = LearnedOn(short_name(features), state)
+        result.learned_on = LearnedOn(short_name(features), state, task)
         return result
 
     def __array_finalize__(self, source: Any) -> None:
@@ -42,3 +49,11 @@ class Theta(np.ndarray[Any, Any]):
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
+
+
+def task_of(theta: Any, env: str) -> TaskState | None:
+    """Return the task that a run's theta was learned on, if its environment had this name."""
+    learned_on: LearnedOn | None = getattr(theta, "learned_on", None)
+    if learned_on and learned_on.task and learned_on.task.name == short_name(env):
+        return learned_on.task
+    return None

@@ -181,7 +181,7 @@ def test_a_bad_checkpoint_is_refused(cli, damage):
     elif damage == "foreign":
         np.savez(path, weights=np.zeros(3))
     else:
-        change = {"theta": np.array([{}])} if damage == "pickled" else {"format_version": 4}
+        change = {"theta": np.array([{}])} if damage == "pickled" else {"format_version": 5}
         np.savez(path, **arrays | change)
     before, words = contents("run"), "upgrade rlopt" if damage == "newer" else "damaged"
     with pytest.raises(rlopt.UserError, match=words):

@@ -33,9 +33,11 @@ WHAT_CAN_BE_SAVED = (
 NEW_GENERATOR = np.random.default_rng, np.random.RandomState, random.Random
 
 
-def encode(root: Any, arrays: dict[str, Any], others: Iterable[Any] = (), name: str = "") -> Any:
-    """The value as something that JSON can hold. Its arrays are added to `arrays`. The `others`
-    are objects that it may refer to, and that are saved elsewhere."""
+def encode(
+    root: Any, arrays: dict[str, Any], others: Iterable[Any] = (), prefix: str = "array"
+) -> Any:
+    """The value as something that JSON can hold. Its arrays are added to `arrays`, under keys
+    that begin with `prefix`. The `others` are objects that it may refer to, saved elsewhere."""
     seen: dict[int, tuple[int, Any]] = {}  # so that two names for one thing stay one thing
     elsewhere = set(map(id, others)) - {id(root)}
 
@@ -44,7 +46,7 @@ def encode(root: Any, arrays: dict[str, Any], others: Iterable[Any] = (), name: 
         if isinstance(value, Enum):
             return ["enum", walk(value.value, name), kind]
         if isinstance(value, np.generic):
-            arrays[key := f"array{len(arrays)}"] = np.asarray(value)
+            arrays[key := f"{prefix}{len(arrays)}"] = np.asarray(value)
             return ["scalar", key]
         if value is None or isinstance(value, bool | int | float | str):
             return value
@@ -57,7 +59,7 @@ def encode(root: Any, arrays: dict[str, Any], others: Iterable[Any] = (), name: 
             return ["again", seen[id(value)][0]]
         seen[id(value)] = len(seen), value
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            arrays[key := f"array{len(arrays)}"] = value
+            arrays[key := f"{prefix}{len(arrays)}"] = value
             return ["array", key]
         if type(value) in (list, deque):
             return [kind, [walk(item, name) for item in value], getattr(value, "maxlen", None)]
@@ -73,7 +75,7 @@ def encode(root: Any, arrays: dict[str, Any], others: Iterable[Any] = (), name: 
             ]
         raise unsaveable(name)
 
-    return walk(root, name)
+    return walk(root, "")
 
 
 def decode(
