@@ -108,7 +108,7 @@ class Environment:
         """Return what another `Environment` needs to be this task as it is now."""
         if self._memory is None:
             return self.start
-        labels = self._memory.changed() - self.habits.per_episode
+        labels = (self._memory.changed() | self.start.memory.keys()) - self.habits.per_episode
         if not self.habits.learns:  # What it remembers may be no more than a long record.
             labels = {label for label in labels if not label.startswith(SHARED)}
         state = TaskState(self.name, self.start.seed)
@@ -189,7 +189,8 @@ class Environment:
             try:
                 self._read_the_spaces(first)
                 if is_left_open:
-                    self.lengths = try_lengths(maker, first)
+                    with maker.shared.restored_afterwards():
+                        self.lengths = try_lengths(maker, first)
             finally:
                 if first is not self._env:
                     maker.close(first)

@@ -24,6 +24,7 @@ from rlopt.rollout.streams import reseed, stream
 STOCK_COPIES = 64  # of one of Gymnasium's own environments, at most
 USERS_COPIES = 16  # of any other, which may be slow to make
 FEW_COPIES = 4  # Fewer copies than this are slower than one with a quick actor.
+WIDE = 1000  # So are any, if an observation has more numbers than this.
 DRAWN_AHEAD = 32  # actions for a numbered state
 
 
@@ -60,7 +61,7 @@ class GymnasiumCollector:
         self.logged = logged
         self.use = use
         self.by_table = bool(self.environment.n_states) and not actor.masked
-        self.quick = quick_actor(actor)
+        self.quick = None if self.by_table else quick_actor(actor)
 
         n_copies = self._n_copies()
         self.envs = [self.environment.env, *(self.environment.make() for _ in range(1, n_copies))]
@@ -74,7 +75,7 @@ class GymnasiumCollector:
         seeds = self._seeds(rng)
         steps = Steps(self.actor, self.batch)
         try:
-            with self._users_chance_seeded(seeds[0] or 0):
+            with self._users_chance_seeded(rng, seeds[0] or 0):
                 self._play(theta, seeds, rng, steps)
             episodes = steps.episodes(theta)
         except (Exception, SystemExit) as error:
@@ -92,8 +93,10 @@ class GymnasiumCollector:
         self.environment.close()
 
     def _n_copies(self) -> int:
-        is_worthwhile = self.batch >= (FEW_COPIES if self.quick else 2) and not self.by_table
-        if not (is_worthwhile and can_have_copies(self.environment)):
+        is_wide = len(self.environment.continuous) > WIDE
+        if self.quick and (self.batch < FEW_COPIES or is_wide):
+            return 1
+        if self.batch == 1 or self.by_table or not can_have_copies(self.environment):
             return 1
         return min(self.batch, STOCK_COPIES if self.environment.is_stock() else USERS_COPIES)
 
@@ -102,18 +105,20 @@ class GymnasiumCollector:
 
         Any library's seed has room for 31 bits. Training takes the even ones, evaluation the odd.
         """
-        n_seeds = self.batch if self.environment.habits.needs_every_seed else len(self.envs)
-        seeds = 2 * rng.integers(2**30, size=n_seeds) + (self.use == "evaluation")
-        return seeds.tolist() + [None] * (self.batch - n_seeds)
+        n_drawn = len(self.envs) if self.environment.is_stock() else self.batch
+        seeds = 2 * rng.integers(2**30, size=n_drawn) + (self.use == "evaluation")
+        n_used = self.batch if self.environment.habits.needs_every_seed else len(self.envs)
+        return seeds[:n_used].tolist() + [None] * (self.batch - n_used)
 
-    def _users_chance_seeded(self, seed: int) -> contextlib.AbstractContextManager[None]:
+    def _users_chance_seeded(
+        self, rng: np.random.Generator, seed: int
+    ) -> contextlib.AbstractContextManager[None]:
         """Seed the generators that the environment has, and those that it makes in this context."""
         if self.chance is None:
             return contextlib.nullcontext()
-        rng = stream(self.seed, "spaces", seed)
-        reseed(GLOBAL_GENERATORS, rng)
-        self.chance.seed(rng)
-        return fixed_entropy(int(rng.integers(2**62)))
+        reseed([*GLOBAL_GENERATORS, *self.chance.generators], rng)
+        self.chance.share(stream(self.seed, "spaces", seed))
+        return fixed_entropy(seed)
 
     def _play(
         self, theta: Array, seeds: list[int | None], rng: np.random.Generator, steps: Steps

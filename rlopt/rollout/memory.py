@@ -5,9 +5,11 @@ import hashlib
 import pickle
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from agents.episodes import Array
@@ -24,7 +26,7 @@ RECORDERS = ("RecordEpisodeStatistics", "Monitor")
 NOT_MEMORY = ("_np_random", "_np_random_seed", "_cached_spec", "_saved_kwargs", "spec")
 SHARED = "shared "  # A label begins with this if all copies have that variable in common.
 PREFIX = "task"  # The keys of a saved memory's arrays begin with this.
-SMALL = 2000  # arrays, containers, objects and items, in a value that is quick to save
+SMALL = 2000  # the greatest `_size` of a value that is quick to save
 
 Digests = dict[str, Hashable]
 
@@ -66,11 +68,7 @@ class Memory:
             for name, value in attributes(layer).items():
                 if name not in NOT_MEMORY and value is not inner:
                     values[f"{place}.{name}"] = value
-        return {
-            label: value
-            for label, value in values.items()
-            if value is not MISSING and not isinstance(value, (gym.Space, EnvSpec, *GENERATORS))
-        }
+        return {label: value for label, value in values.items() if _can_be_memory(value)}
 
     def labels_of(self, layer: Any) -> set[str]:
         """Return the labels of one layer's attributes."""
@@ -78,7 +76,7 @@ class Memory:
         return {f"{place}.{name}" for place in places for name in attributes(layer)}
 
     def digests(self) -> Digests:
-        return {label: _digest(value) for label, value in self.values().items()}
+        return {label: digest_of(value) for label, value in self.values().items()}
 
     def changed(self) -> set[str]:
         """Return the labels of the variables that are not as they were at first."""
@@ -133,13 +131,19 @@ def differing(first: Digests, second: Digests) -> set[str]:
     return {label for label in first | second if first.get(label) != second.get(label)}
 
 
+def _can_be_memory(value: Any) -> bool:
+    """Generators are seeded for each batch, and what a function has captured is listed apart."""
+    ruled_out = (gym.Space, EnvSpec, FunctionType, *GENERATORS)
+    return value is not MISSING and not isinstance(value, ruled_out)
+
+
 def _only_records(layer: Any) -> bool:
     library = type(layer).__module__.partition(".")[0]
     is_a_librarys = library in ("gymnasium", "stable_baselines3")
     return type(layer) in BOOKKEEPING or (is_a_librarys and type(layer).__name__ in RECORDERS)
 
 
-def _digest(value: Any) -> Hashable:
+def digest_of(value: Any) -> Hashable:
     """A pickle, which is never stored, is quick and sees inside other libraries' objects."""
     try:
         return hashlib.sha256(pickle.dumps(value)).digest()
@@ -148,4 +152,9 @@ def _digest(value: Any) -> Hashable:
 
 
 def _size(value: Any) -> int:
-    return sum(1 + (len(item) if isinstance(item, list | dict) else 0) for item in contents(value))
+    """Return a measure of the time that saving it takes. A hundred numbers in an array count 1."""
+    size = 0
+    for item in contents(value):
+        size += len(item) if isinstance(item, list | dict) else 1
+        size += item.size // 100 if isinstance(item, np.ndarray) else 0
+    return size

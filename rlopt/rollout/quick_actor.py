@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from agents.compiled_forms import Affine, TanhLayers
+from agents.compiled_forms import Affine, OneHot, TanhLayers
 from agents.episodes import Array
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.spaces import box_mapping, flatten, parts_of
 
 MOST_OUTPUTS = 256  # Beyond this, Python's lists are slower than NumPy.
+FEW_CHOICES = 8  # A MultiDiscrete observation with no more than these is written one by one.
 TRIALS = 12
 
 Writer = Callable[[Any], None]  # This copies an observation into its place in a row.
@@ -43,7 +44,9 @@ class QuickActor:
 
         self._inputs = np.ones(len(actor.environment.continuous) + 1)
         self.seen = self._inputs[:-1]  # the latest observation, flattened
-        self._write = _writer(actor.environment.observation_space, self.seen)
+        self.n_states = actor.environment.n_states
+        make_writer = _number_writer if self.n_states else _writer
+        self._write = make_writer(actor.environment.observation_space, self.seen)
 
     def load(self, theta: Array) -> None:
         """Take in theta, and the features' numbers as they are now."""
@@ -53,14 +56,32 @@ class QuickActor:
             stop = start + n_units * n_inputs
             matrices.append(theta[start:stop].reshape(n_units, n_inputs))
             start = stop
-        form = self.actor.written_features.compiled_form()
-        matrices[0] = matrices[0].copy()
-        matrices[0][:, :-1] /= form.scale
-        self.first_matrix, *self.later_matrices = matrices
-        self.centre = np.zeros(len(self._inputs))
-        self.centre[:-1] = form.centre
-        self.is_centred = bool(self.centre.any())
         self.stds = np.exp(theta[start:]).tolist()
+        self.first_matrix, *self.later_matrices = matrices
+        if not self.n_states:
+            self._load_units(self.actor.written_features.compiled_form())
+
+    def _load_units(self, form: Affine) -> None:
+        """Fold the features' scale into the first matrix."""
+        centre = np.zeros(len(self._inputs))
+        centre[:-1] = form.centre
+        scale = np.ones(len(self._inputs))
+        scale[:-1] = form.scale
+
+        # A measurement that has never varied has an infinite scale, and so counts for nothing.
+        self.used = np.flatnonzero(scale != np.inf)
+        self.uses_all = len(self.used) == len(scale)
+        self.first_matrix = self.first_matrix.take(self.used, axis=1) / scale[self.used]
+        self.centre = centre[self.used]
+        self.is_centred = bool(self.centre.any())
+
+    def _first_products(self) -> Array:
+        if self.n_states:  # The features are the state's one-hot and a constant 1.
+            return self.first_matrix[:, int(self.seen[0])] + self.first_matrix[:, -1]
+        inputs = self._inputs if self.uses_all else self._inputs.take(self.used)
+        if self.is_centred:
+            inputs = inputs - self.centre
+        return self.first_matrix.dot(inputs)
 
     def see(self, observation: Any) -> None:
         try:
@@ -70,17 +91,11 @@ class QuickActor:
 
     def choose(self, mask: Array | None, rng: np.random.Generator) -> list[Any] | None:
         """Return the numbers of an action for `seen`, or None if the general way must decide."""
-        inputs = self._inputs - self.centre if self.is_centred else self._inputs
-        products = self.first_matrix.dot(inputs)
-        for matrix in self.later_matrices:
-            products = matrix.dot(np.tanh(products))
-        outputs = products.tolist()
+        outputs = self.outputs()
         if not math.isfinite(sum(outputs, sum(self.stds))):
             return None
         if self.n_log_stds:
             return self._around(outputs, rng)
-        if self.has_one_logit_a_choice:
-            outputs = [logit for output in outputs for logit in (0.0, output)]
         if mask is not None:
             if len(mask) != len(outputs):
                 return None
@@ -97,6 +112,16 @@ class QuickActor:
                 ends = list(itertools.accumulate([math.exp(z - largest) for z in logits]))
                 action.append(bisect.bisect(ends, ends[-1] * rng.random()))
         return action
+
+    def outputs(self) -> list[float]:
+        """Return the logits or the means for `seen`."""
+        products = self._first_products()
+        for matrix in self.later_matrices:
+            products = matrix.dot(np.tanh(products))
+        outputs = products.tolist()
+        if self.has_one_logit_a_choice:
+            return [logit for output in outputs for logit in (0.0, output)]
+        return outputs
 
     def decode(self, action: list[Any]) -> Any:
         """Return the member of the action space that these numbers stand for."""
@@ -118,11 +143,11 @@ class QuickActor:
 
 def quick_actor(actor: Actor) -> QuickActor | None:
     """Return a quick stand-in for this actor, or None if there is none that does the same."""
-    if not _has_form(actor.written_features, Affine):
+    if not _has_form(actor.written_features, OneHot if actor.environment.n_states else Affine):
         return None
     if not _has_form(actor.written_network, TanhLayers):
         return None
-    if actor.environment.n_states or actor.policy.distribution.n_outputs > MOST_OUTPUTS:
+    if actor.policy.distribution.n_outputs > MOST_OUTPUTS:
         return None
     try:
         quick = QuickActor(actor)
@@ -146,6 +171,8 @@ def _does_the_same(quick: QuickActor, actor: Actor) -> bool:
     quick.load(theta)
     for size in np.geomspace(0.1, 100, TRIALS):
         quick.seen[:] = rng.normal(0, size, len(quick.seen))
+        if quick.n_states:
+            quick.seen[0] = rng.integers(quick.n_states)
         mask = None
         if actor.masked:
             mask = rng.random(quick.choices[-1].stop) < 0.5
@@ -155,7 +182,28 @@ def _does_the_same(quick: QuickActor, actor: Actor) -> bool:
         action = quick.choose(mask, quick_rng)
         if action is None or not np.allclose(action, general.ravel(), rtol=1e-9, atol=1e-9):
             return False
+        if quick.choices and not _has_the_same_probabilities(quick, actor, theta):
+            return False
     return True
+
+
+def _has_the_same_probabilities(quick: QuickActor, actor: Actor, theta: Array) -> bool:
+    """A few draws could agree by chance."""
+    logits = np.array(quick.outputs())
+    weights = [np.exp(logits[rows] - logits[rows].max()) for rows in quick.choices]
+    probabilities = np.concatenate([part / part.sum() for part in weights])
+    general = actor.parameters(theta, quick.seen[:, None]).ravel()
+    return np.allclose(probabilities, general, rtol=1e-9, atol=1e-12)
+
+
+def _number_writer(space: Any, row: Array) -> Writer:
+    """Return a function that puts a state's number, counted from 0, into `row`."""
+    states = range(int(space.start), int(space.start + space.n))
+
+    def write_number(observation: Any) -> None:
+        row[0] = states.index(int(observation))
+
+    return write_number
 
 
 def _writer(space: Any, row: Array) -> Writer:
@@ -182,9 +230,12 @@ def _writer(space: Any, row: Array) -> Writer:
 
         return write_one_hot
 
+    parts = parts_of(space)
+    if isinstance(space, spaces.MultiDiscrete) and space.nvec.size <= FEW_CHOICES:
+        parts = [(k, space[k]) for k in range(len(space.nvec))]
     writers = []
     stop = 0
-    for key, part in parts_of(space):
+    for key, part in parts:
         size = spaces.flatdim(part)
         writers.append((key, _writer(part, row[stop : stop + size])))
         stop += size

@@ -36,23 +36,24 @@ class RandomPlayer:
         self.pool: list[Any] = []
         self.picker = random.Random(0)
         self.n_steps = 0  # since the last `start`
+        self.tells_the_seed = True  # If not, a reset finds the generator that it would have made.
         self.observation: Any = None
         self.info: Any = {}
 
-    def start(self, seed: int, tells_the_seed: bool = True) -> None:
+    def start(self, seed: int) -> None:
         """Seed every source of chance, and begin an episode."""
         rng = stream(seed, "instance", 1)
         reseed(GLOBAL_GENERATORS, rng)
         self.chance.seed(rng)
         self.picker.seed(seed)
         self.n_steps = 0
-        if not tells_the_seed:
-            self.env.unwrapped.np_random = np.random.default_rng(seed)
         with fixed_entropy(seed + 1):
-            self.reset(seed if tells_the_seed else None)
+            self.reset(seed)
 
-    def reset(self, seed: int | None) -> None:
-        self.observation, self.info = self.env.reset(seed=seed)
+    def reset(self, seed: int) -> None:
+        if not self.tells_the_seed:
+            self.env.unwrapped.np_random = np.random.default_rng(seed)
+        self.observation, self.info = self.env.reset(seed=seed if self.tells_the_seed else None)
 
     def step(self) -> tuple[Any, bool]:
         """Take a random action. Return the reward, and whether the episode is over."""

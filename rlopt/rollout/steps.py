@@ -8,6 +8,8 @@ import numpy as np
 from agents.episodes import Array, Episodes
 from rlopt.rollout.actor import Actor
 
+BLOCK = 64  # rows that are transposed at a time
+
 
 class Steps:
     """These are a batch's steps, in the order in which they were played.
@@ -49,15 +51,15 @@ class Steps:
         order = np.maximum.accumulate(latest).ravel()  # for each column, the step that fills it
 
         distribution = self.actor.policy.distribution
-        seen = np.asarray(self.observations).reshape(n_steps, -1)
+        seen = _transposed(np.asarray(self.observations).reshape(n_steps, -1))
         actions = np.asarray(self.actions).reshape(n_steps, *distribution.action_shape)
         masks = np.asarray(self.masks).view(bool).reshape(n_steps, -1).T if self.masks else None
         return Episodes(
             theta=theta,
-            observations=seen.T.take(order, axis=1),
+            observations=seen.take(order, axis=1),
             actions=actions.T.take(order, axis=-1),
             distribution=distribution,
-            parameters=self.actor.parameters(theta, seen.T, masks).take(order, axis=1),
+            parameters=self.actor.parameters(theta, seen, masks).take(order, axis=1),
             rewards=rewards,
             alive=alive,
             totals=np.array(self.own_totals) if self.own_totals else rewards.sum(axis=0),
@@ -67,3 +69,13 @@ class Steps:
             masks=None if masks is None else masks.take(order, axis=1),
             info={key: float(np.mean(values)) for key, values in self.logged.items()},
         )
+
+
+def _transposed(rows: Array) -> Array:
+    """Return `rows.T.copy()`. For wide rows, going by blocks that fit the cache is far quicker."""
+    if rows.shape[1] < BLOCK:
+        return rows.T.copy()
+    columns = np.empty(rows.T.shape)
+    for start in range(0, len(rows), BLOCK):
+        columns[:, start : start + BLOCK] = rows[start : start + BLOCK].T
+    return columns

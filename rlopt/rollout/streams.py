@@ -34,18 +34,30 @@ def reseed(generators: Iterable[Any], rng: np.random.Generator) -> None:
 
 
 class Chance:
-    """These are the generators and spaces in `root`, apart from an environment's `np_random`."""
+    """These are the sources of chance in `root`: its generators, spaces and environments."""
 
     def __init__(self, root: Any) -> None:
         held = contents(root)
         self.spaces = [value for value in held if isinstance(value, gym.Space)]
         envs = [value for value in held if isinstance(value, gym.Env)]
-        gymnasiums = {id(getattr(owner, "_np_random", None)) for owner in [*self.spaces, *envs]}
+        self.cores = [env for env in envs if not isinstance(env, gym.Wrapper)]
+        gymnasiums = {
+            id(getattr(owner, "_np_random", None)) for owner in [*self.spaces, *self.cores]
+        }
+        for env in envs:  # After `self.rng = self.np_random`, a reset no longer seeds that one.
+            gymnasiums -= {id(value) for name, value in vars(env).items() if name != "_np_random"}
         self.generators = [
             value for value in held if isinstance(value, GENERATORS) and id(value) not in gymnasiums
         ]
 
     def seed(self, rng: np.random.Generator) -> None:
         reseed(self.generators, rng)
-        for space in self.spaces:
-            space._np_random = rng  # Sharing it is far quicker than seeding each space.
+        self.share(rng)
+
+    def share(self, rng: np.random.Generator) -> None:
+        """Let the spaces draw from `rng`, and any environment whose `reset` ignores its seed.
+
+        Sharing one generator is far quicker than seeding each of them.
+        """
+        for owner in [*self.spaces, *self.cores]:
+            owner._np_random = rng

@@ -11,6 +11,7 @@ from agents.networks import WithLogStd
 from agents.policies import LinearSoftmax, Policy
 from agents.regularizers import Regularizer
 from rlopt.errors import UserError, reraise
+from rlopt.inspection.state import seed_global_generators
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.environment import Environment
 from rlopt.rollout.memory import TaskState
@@ -47,6 +48,7 @@ def make_actor(setup: Setup, environment: Environment | None = None) -> Actor:
     """Make what it takes to play: the features, the policy and, unless given, the environment."""
     config = setup.config
     environment = environment or make_environment(setup)
+    seed_global_generators(config.seed)  # The constructor of a user's part may draw from them.
     features = _features(setup, environment)
     n_features = _count(features, environment)
     check_size(config, environment, n_features)

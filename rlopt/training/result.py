@@ -42,13 +42,33 @@ class InMemory:
     setup: Setup
     policy: Policy
     features: Features
+    written_network: Any
+    written_features: Any
     last_optimizer: Optimizer
     task: TaskState
 
+    @classmethod
+    def of(cls, training: Training, task: TaskState) -> Self:
+        actor = training.actor
+        return cls(
+            setup=training.setup,
+            policy=actor.policy,
+            features=actor.features,
+            written_network=actor.written_network,
+            written_features=actor.written_features,
+            last_optimizer=training.optimizer,
+            task=task,
+        )
+
     def actor(self) -> Actor:
         setup = replace(self.setup, chosen=frozenset())  # The limit needs no second trial.
-        actor = make_actor(setup, make_environment(setup, self.task))
-        return replace(actor, policy=self.policy, features=self.features)
+        return replace(
+            make_actor(setup, make_environment(setup, self.task)),
+            policy=self.policy,
+            features=self.features,
+            written_network=self.written_network,
+            written_features=self.written_features,
+        )
 
     def optimizer(self) -> Optimizer:
         return self.last_optimizer
@@ -88,9 +108,7 @@ class Run:
             cut_off=history.counts.cut_off,
             threshold=actor.environment.threshold,
             why_gymnasium=training.why_gymnasium,
-            trained=InMemory(
-                training.setup, actor.policy, actor.features, training.optimizer, task
-            ),
+            trained=InMemory.of(training, task),
             folder=folder,
         )
 

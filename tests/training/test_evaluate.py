@@ -50,3 +50,8 @@ def test_the_extras_tasks_are_filmed(cli, env, library):
     cli("evaluate", "run", "--episodes", 1, "--video", "film.gif")
     with Image.open("film.gif") as film:
         assert film.n_frames > 1 and len(film.convert("RGB").getcolors()) > 3
+
+
+def test_a_run_in_memory_and_its_folder_evaluate_alike(workdir):
+    run = rlopt.run(out="run", episodes=32)
+    assert list(run.evaluate(3)) == list(rlopt.load("run").evaluate(3))
