@@ -59,5 +59,6 @@ class Chance:
 
         Sharing one generator is far quicker than seeding each of them.
         """
-        for owner in [*self.spaces, *self.cores]:
+        owners: list[Any] = [*self.spaces, *self.cores]
+        for owner in owners:
             owner._np_random = rng

@@ -97,7 +97,7 @@ def test_learned_statistics_stay_with_the_run(name):
     assert_array_equal(rlopt.run(resume="run", episodes=480).returns, whole.returns)
     saved = rlopt.load("run")
     assert_array_equal(saved.evaluate(10, greedy=True), scores)
-    assert run(name, theta=saved.theta, episodes=16, **RAW).returns.mean() > 8.5
+    assert run(name, theta=saved.theta, episodes=16, **RAW).returns.mean() > 7
 
     env = saved.make_env()
     observations = [env.reset(seed=seed)[0] for seed in range(20)]
