@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from rlopt.inspection.state import GENERATORS, contents
 
-USES = ("start", "compiled", "gymnasium", "evaluation", "optimizer", "update", "acting", "spaces")
+USES = ("start", "compiled", "gymnasium", "evaluation", "optimizer", "update", "acting", "spaces",
+        "instance")  # fmt: skip
 
 
 def stream(seed: int, use: str, position: int = 0) -> np.random.Generator:
@@ -31,7 +33,32 @@ def reseed(generators: Iterable[Any], rng: np.random.Generator) -> None:
             generator.seed(seed)
 
 
-def seed_spaces(spaces: Iterable[Any], rng: np.random.Generator) -> None:
-    """Let `space.sample()` draw from `rng`. Sharing it is far quicker than seeding each space."""
-    for space in spaces:
-        space._np_random = rng
+class Chance:
+    """These are the sources of chance in `root`: its generators, spaces and environments."""
+
+    def __init__(self, root: Any) -> None:
+        held = contents(root)
+        self.spaces = [value for value in held if isinstance(value, gym.Space)]
+        envs = [value for value in held if isinstance(value, gym.Env)]
+        self.cores = [env for env in envs if not isinstance(env, gym.Wrapper)]
+        gymnasiums = {
+            id(getattr(owner, "_np_random", None)) for owner in [*self.spaces, *self.cores]
+        }
+        for env in envs:  # After `self.rng = self.np_random`, a reset no longer seeds that one.
+            gymnasiums -= {id(value) for name, value in vars(env).items() if name != "_np_random"}
+        self.generators = [
+            value for value in held if isinstance(value, GENERATORS) and id(value) not in gymnasiums
+        ]
+
+    def seed(self, rng: np.random.Generator) -> None:
+        reseed(self.generators, rng)
+        self.share(rng)
+
+    def share(self, rng: np.random.Generator) -> None:
+        """Let the spaces draw from `rng`, and any environment whose `reset` ignores its seed.
+
+        Sharing one generator is far quicker than seeding each of them.
+        """
+        owners: list[Any] = [*self.spaces, *self.cores]
+        for owner in owners:
+            owner._np_random = rng
