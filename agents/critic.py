@@ -1,8 +1,16 @@
-"""A critic learns the value V(s), for generalized advantage estimation (Schulman et al., 2016)."""
+"""A critic learns the value V(s, t), for generalized advantage estimation (Schulman et al., 2016).
+
+It sees the time t, whether or not the policy does. So it knows that little is left to earn near an
+episode's end, and a cost that no action changes cancels out of the advantages.
+"""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from agents.baselines import LeaveOneOut
+from agents import shortcuts
+from agents.baselines import LeaveOneOut, RunningBaseline
 from agents.episodes import Array, Batch
 from agents.ranges import Decay
 from agents.returns import returns_to_go
@@ -10,14 +18,22 @@ from agents.shortcuts import take_columns
 from agents.value_functions import RidgeRegression, ValueTable
 
 # A wider observation needs more cosines to cover it, but a fit's time grows as their cube.
-COSINES_PER_NUMBER = 24
+COSINES_PER_NUMBER = 8
 FEWEST_COSINES = 64
-MOST_COSINES = 512
+MOST_COSINES = 96
 
 # The critic remembers enough steps to pin down each of its weights, within a bound on memory.
-STEPS_PER_COSINE = 32
+STEPS_PER_COSINE = 40
 STEPS_PER_STATE = 8
-MOST_NUMBERS = 20_000_000
+MOST_NUMBERS = 2_000_000
+
+# It is fitted again once this share of the steps that it remembers are new. So its cost follows
+# the steps that are played, however small the batches are.
+SHARE_OF_NEW_STEPS = 0.25
+
+# V learns from returns in which its own values stand in for rewards some 30 steps ahead. Whole
+# returns are too noisy in a long episode, and with a much shorter reach V would be slow to change.
+TARGET_LAMBDA = 0.97
 
 # An advantage is a sum of some hundred differences of values, each with its own rounding error.
 ROUNDING_ERRORS = 200
@@ -37,14 +53,32 @@ def gae(
     next_values = np.where(goes_on, values[1:], final_values)
     next_values = np.vstack([next_values, final_values])  # No episode goes on past row T - 1.
     deltas = (rewards + gamma * next_values - values) * alive
-    return returns_to_go(deltas, gamma * lam)
+    return shortcuts.quick_returns(returns_to_go, deltas, gamma * lam)
+
+
+@dataclass
+class Examples:
+    """These are n steps for the critic to learn from, with the oldest first."""
+
+    observations: Array  # (D, n)
+    times: Array  # (n,), each step's t
+    targets: Array  # (n,), the returns that followed
+    weights: Array  # (n,), how much each step counts
+
+    def extend(self, new: Self, capacity: int) -> None:
+        """Add the new steps, and forget the oldest ones if there are then too many."""
+        self.observations = np.hstack([self.observations, new.observations])[:, -capacity:]
+        self.times = np.append(self.times, new.times)[-capacity:]
+        self.targets = np.append(self.targets, new.targets)[-capacity:]
+        self.weights = np.append(self.weights, new.weights)[-capacity:]
 
 
 class Critic:
-    """This baseline fits V(s) to the returns of recent steps, and judges actions by GAE.
+    """This baseline fits V(s, t) = b_t + f(s, t) to recent steps, and judges actions by GAE.
 
-    It remembers a sample of earlier batches. So a batch of a few steps cannot make it forget, and
-    a huge one costs no more to fit.
+    Here b_t is the mean return from step t on, and f is what the state adds to that. The critic
+    remembers a sample of earlier batches. So a batch of a few steps cannot make it forget, and a
+    huge one costs no more to fit.
     """
 
     figure_group = "critic"
@@ -56,33 +90,35 @@ class Critic:
         gamma: float,
         gae_lambda: float,
         cosines: int = 0,  # 0 for as many as suit the observation's size
-        memory: Decay = 0.7,  # Each new batch multiplies the weight of the older ones by this.
+        memory: Decay = 0.7,  # Each fit multiplies the weight of the older steps by this.
+        endless: bool = False,  # whether the task goes on after an episode is cut off
     ) -> None:
         self.gamma = gamma
         self.lam = gae_lambda
         self.memory = memory
+        self.endless = endless
+        n_inputs = n_observations + 2
         if cosines == 0:
-            cosines = COSINES_PER_NUMBER * n_observations
+            cosines = COSINES_PER_NUMBER * n_inputs
             cosines = min(max(cosines, FEWEST_COSINES), MOST_COSINES)
 
-        self.values: ValueTable | RidgeRegression
-        if n_states:
-            self.values = ValueTable(n_states)
-        else:
-            self.values = RidgeRegression(n_observations, cosines)
+        self.f: ValueTable | RidgeRegression
+        self.f = ValueTable(n_states) if n_states else RidgeRegression(n_inputs, cosines)
+        self.b = np.zeros(0)  # as it was at the last fit; its last entry holds for all later t
+        self.mean_returns = RunningBaseline()
 
         steps_wanted = max(STEPS_PER_COSINE * cosines, STEPS_PER_STATE * n_states)
-        self.capacity = min(steps_wanted, MOST_NUMBERS // n_observations)
-        self.past_observations = np.zeros((n_observations, 0))
-        self.past_targets = np.zeros(0)
-        self.past_weights = np.zeros(0)
+        self.capacity = min(steps_wanted, MOST_NUMBERS // n_inputs)
+        no_observations = np.zeros((n_observations, 0), np.float32)
+        self.examples = Examples(no_observations, np.zeros(0, int), np.zeros(0), np.zeros(0))
+        self.new_steps = 0  # since the last fit
 
     @property
     def is_fitted(self) -> bool:
-        return len(self.past_targets) > 0
+        return len(self.b) > 0
 
     def __call__(self, batch: Batch) -> Array:
-        """Return the b_t that makes G_t - b_t the generalized advantage, with a mean of 0."""
+        """Return the baseline that leaves the generalized advantages, with a mean of 0."""
         if not self.is_fitted:  # On the first batch, there is no V yet.
             return LeaveOneOut()(batch)
         values = self._values_of_steps(batch)
@@ -97,51 +133,84 @@ class Critic:
         rounding_error = np.finfo(values.dtype).eps * abs(values).max()
         if abs(advantages).max() <= ROUNDING_ERRORS * rounding_error:
             return batch.returns.copy()
-        return batch.returns - advantages  # The learner's G_t - b_t then gives the advantages.
+        return batch.returns - advantages  # The learner subtracts this from G_t again.
+
+    def values(self, observations: Array, times: Array) -> Array:
+        """Return the (n,) values V(s, t) of (D, n) observations at (n,) times."""
+        return self._b_at(times) + self.f(self._inputs(observations, times))
 
     def targets(self, batch: Batch) -> Array:
-        """Return the (N,) returns to learn. After a time limit, V stands in for the rest."""
-        t = np.arange(len(batch.rewards))[:, None]
-        steps_left = np.maximum(batch.lengths - t, 0)
-        rest = self.gamma**steps_left * self._final_values(batch)
-        return (batch.returns + rest).ravel()
+        """Return the (N,) returns to learn: each step's value, corrected by what followed it."""
+        values = self._values_of_steps(batch)
+        final_values = self._final_values(batch)
+        lam = TARGET_LAMBDA if self.is_fitted else 1
+        corrections = gae(batch.rewards, values, final_values, batch.alive, self.gamma, lam)
+        return (values + corrections).ravel()
 
     def fit(self, batch: Batch) -> None:
-        """Remember some steps of this batch, forget the oldest ones, and fit V again."""
+        """Remember some steps of this batch, and fit V again if enough of them are new."""
         columns = batch.real
         most_new = self.capacity // 2  # The other half is left to earlier batches.
         if len(columns) > most_new:
             columns = np.random.default_rng(0).choice(columns, most_new, replace=False)
+        new = Examples(
+            observations=take_columns(batch.observations, columns),
+            times=columns // len(batch.totals),
+            targets=self.targets(batch)[columns],
+            weights=np.ones(len(columns)),
+        )
+        self.examples.extend(new, self.capacity)
+        self.mean_returns.fit(batch)
+        self.new_steps += len(columns)
+        if self.new_steps >= SHARE_OF_NEW_STEPS * len(self.examples.times):
+            self.refit()
 
-        observations = np.hstack([self.past_observations, batch.observations[:, columns]])
-        targets = np.append(self.past_targets, self.targets(batch)[columns])
-        weights = np.append(self.memory * self.past_weights, np.ones(len(columns)))
-        self.past_observations = observations[:, -self.capacity :]
-        self.past_targets = targets[-self.capacity :]
-        self.past_weights = weights[-self.capacity :]
-        self.values.fit(self.past_observations, self.past_targets, self.past_weights)
+    def refit(self) -> None:
+        """Fit V to the steps that are remembered."""
+        examples = self.examples
+        # Time says nothing in an endless task. In any other, nothing is left to earn in the end.
+        self.b = np.zeros(1) if self.endless else np.append(self.mean_returns.average, 0)
+        inputs = self._inputs(examples.observations, examples.times)
+        self.f.fit(inputs, examples.targets - self._b_at(examples.times), examples.weights)
+        examples.weights = self.memory * examples.weights
+        self.new_steps = 0
 
     def figures(self, batch: Batch) -> dict[str, float]:
-        """Report the share of the variance in this batch's returns that V predicted."""
+        """Report the share of the variance in this batch's targets that V predicted."""
         if not self.is_fitted:
             return {}
         targets = self.targets(batch)[batch.real]
-        errors = targets - self.values(batch.observations[:, batch.real])
+        errors = targets - self._values_of_steps(batch).ravel()[batch.real]
         if targets.var() == 0:
             return {"explained_variance": 0.0}
         return {"explained_variance": 1 - errors.var() / targets.var()}
 
+    def _b_at(self, times: Array) -> Array:
+        return self.b.take(times, mode="clip")
+
+    def _inputs(self, observations: Array, times: Array) -> Array:
+        """Return what f sees: the observation, t and b_t. With b_t it can stretch or undo that."""
+        clock = np.zeros_like(times) if self.endless else times
+        return np.vstack([observations, clock, self._b_at(times)], dtype=observations.dtype)
+
     def _values_of_steps(self, batch: Batch) -> Array:
-        """Return the (T, B) values V(s_t), with 0 in the padding."""
-        real = batch.real
+        """Return the (T, B) values V(s_t, t), with 0 in the padding and before the first fit."""
         values = np.zeros(batch.rewards.size, batch.rewards.dtype)
-        values[real] = self.values(take_columns(batch.observations, real))
+        if self.is_fitted:
+            real = batch.real
+            times = real // len(batch.totals)
+            values[real] = self.values(take_columns(batch.observations, real), times)
         return values.reshape(batch.rewards.shape)
 
     def _final_values(self, batch: Batch) -> Array:
-        """Return the (B,) values after the last steps, which are 0 where the task really ended."""
+        """Return the (B,) values after the last steps, which are 0 unless the task goes on."""
         values = np.zeros(len(batch.totals), batch.rewards.dtype)
+        if not self.endless:
+            return values
+        goes_on = ~batch.terminated
         if self.is_fitted:
-            was_cut_off = ~batch.terminated
-            values[was_cut_off] = self.values(batch.final_observations[:, was_cut_off])
+            times = batch.lengths[goes_on].astype(int)
+            values[goes_on] = self.values(batch.final_observations[:, goes_on], times)
+        elif self.gamma < 1:  # The first guess is that the mean reward goes on for ever.
+            values[goes_on] = batch.rewards.sum() / batch.steps / (1 - self.gamma)
         return values

@@ -7,6 +7,7 @@ Every array has one column for each step.
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from agents import policies
 from agents.episodes import Array
@@ -57,6 +58,9 @@ class Softmax:
         logs = safe_log(probabilities / probabilities.max(axis=0))
         mean_log = (probabilities * logs).sum(axis=0)
         return -probabilities * (logs - mean_log)
+
+    def overshoot(self, probabilities: Array) -> float:
+        return 0.0
 
     def kl(self, old: Array, new: Array) -> Array:
         return (old * (safe_log(old) - safe_log(new))).sum(axis=0)
@@ -112,8 +116,11 @@ class Gaussian:
 
     choices: tuple[int, ...] = ()
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> None:
+        """The environment clips each number of an action to `low` and `high`."""
         self.size = size  # the numbers in one action
+        self.low = np.reshape(low, (-1, 1)).astype(np.float32)
+        self.high = np.reshape(high, (-1, 1)).astype(np.float32)
         self.n_outputs = 2 * size
         self.n_log_stds = size
         self.action_shape: tuple[int, ...] = (size,)
@@ -146,6 +153,13 @@ class Gaussian:
     def entropy_gradient(self, parameters: Array) -> Array:
         means, log_stds = self._split(parameters)
         return np.concatenate([np.zeros_like(means), np.ones_like(log_stds)])
+
+    def overshoot(self, parameters: Array) -> Array:
+        """Two standard deviations past a bound, a mean has 98% of its actions clipped."""
+        means, log_stds = self._split(parameters)
+        margins = 2 * np.exp(log_stds)
+        within_reach = np.minimum(np.maximum(means, self.low - margins), self.high + margins)
+        return np.concatenate([means - within_reach, np.zeros_like(log_stds)])
 
     def kl(self, old: Array, new: Array) -> Array:
         """Return log(s' / s) + (s^2 / s'^2 - 1) / 2 + (m' - m)^2 / (2 s'^2), where ' is new."""

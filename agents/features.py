@@ -6,7 +6,7 @@ from agents import shortcuts
 from agents.compiled_forms import Affine, OneHot
 from agents.episodes import Array, Episodes
 from agents.interfaces import Features
-from agents.rounding import exact_mean
+from agents.rounding import exact_mean, rounding_noise
 
 SETTLED = 16  # After this many episodes, the centre of scaled features moves no more.
 
@@ -35,6 +35,7 @@ class ScaledFeatures(Features):
         self.continuous = continuous
         self.centre = np.zeros(size)
         self.scale = np.ones(size)
+        self.noise = np.zeros(size)  # A scale up to this comes from rounding errors alone.
         self.sums = np.zeros(size)  # of x - centre, until the centre has settled
         self.squares = np.zeros(size)  # the sum of (x - centre)^2
         self.steps = 0  # behind those sums
@@ -54,10 +55,12 @@ class ScaledFeatures(Features):
 
         The sums are made in a spare copy, because `fit` will count the same episodes later.
         """
+        observations = episodes.observations[:, episodes.real]
+        self.noise = rounding_noise(observations)
         spare = ScaledFeatures(self.continuous)
-        means = exact_mean(episodes.observations[:, episodes.real])
-        spare.centre = np.where(self.continuous, means, 0)  # Sums about the mean lose no digits.
-        spare.fit(episodes)
+        spare.noise = self.noise
+        spare.centre = np.where(self.continuous, exact_mean(observations), 0)
+        spare.fit(episodes)  # Its sums are taken about the mean, so they lose no digits.
         self.centre = spare.centre
         self.scale = spare.scale
 
@@ -73,7 +76,7 @@ class ScaledFeatures(Features):
             self._choose_centre()
 
         scale = np.sqrt(self.squares / self.steps)
-        scale[scale == 0] = np.inf  # A measurement that has never varied gets a feature of 0.
+        scale[scale <= self.noise] = np.inf  # What has never varied gets a feature of 0.
         self.scale = np.where(self.continuous, scale, 1.0)
 
     def compiled_form(self) -> Affine:
@@ -93,6 +96,35 @@ class ScaledFeatures(Features):
         # These are the sums as they would be if they had been taken about the new centre.
         self.sums = self.steps * (mean - self.centre)
         self.squares = self.steps * (variance + (mean - self.centre) ** 2)
+
+
+class StandardizedFeatures(ScaledFeatures):
+    """Here the centre and the scale are the mean and the standard deviation of all steps so far.
+
+    So the centre follows the states that a better policy leads to, where it matters most to tell
+    small differences apart.
+    """
+
+    def calibrate(self, episodes: Episodes) -> None:
+        observations = episodes.observations[:, episodes.real]
+        self.noise = rounding_noise(observations)
+        means = exact_mean(observations)
+        self._set_units(means, (observations - means[:, None]).var(axis=1))
+
+    def fit(self, episodes: Episodes) -> None:
+        offsets = shortcuts.centred(episodes.observations, self.centre)
+        offsets = shortcuts.zero_the_padding(offsets, episodes)
+        self.steps += episodes.steps
+        shift = offsets.sum(axis=1) / self.steps  # The earlier steps' offsets add up to 0.
+        squares = self.squares + np.vecdot(offsets, offsets)
+        self.squares = np.maximum(0, squares - self.steps * shift**2)  # about the new mean
+        self._set_units(self.centre + shift, self.squares / self.steps)
+
+    def _set_units(self, means: Array, variances: Array) -> None:
+        stds = np.sqrt(variances, dtype=float)
+        stds[stds <= self.noise] = np.inf  # What has never varied gets a feature of 0.
+        self.centre = np.where(self.continuous, means, 0).astype(float)
+        self.scale = np.where(self.continuous, stds, 1.0)
 
 
 class StateFeatures(Features):

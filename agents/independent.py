@@ -55,6 +55,9 @@ class Independent:
     def entropy_gradient(self, probabilities: Array) -> Array:
         return np.vstack([part.entropy_gradient(pi) for part, pi in self._by_part(probabilities)])
 
+    def overshoot(self, parameters: Array) -> float:
+        return 0.0
+
     def kl(self, old: Array, new: Array) -> Array:
         terms = []
         for part, rows in zip(self.parts, self.probability_rows):

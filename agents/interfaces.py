@@ -96,6 +96,9 @@ class Distribution(Protocol):
     def entropy_gradient(self, parameters: Array) -> Array:
         """Return the (K, N) gradient of H."""
 
+    def overshoot(self, parameters: Array) -> Array | float:
+        """Return how far each output lies past where it can still change the action, or 0."""
+
     def kl(self, old: Array, new: Array) -> Array:
         """Return the (N,) divergences KL(old || new) between two sets of parameters."""
 

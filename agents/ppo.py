@@ -10,7 +10,7 @@ import numpy as np
 
 from agents.episodes import Array, Batch
 from agents.interfaces import GradientAt
-from agents.ranges import Count, Positive
+from agents.ranges import Count, NonNegative, Positive
 from agents.reinforce import Reinforce
 from agents.shortcuts import take_columns
 
@@ -48,6 +48,8 @@ class PPO(Reinforce):
     # rlopt uses this without --baseline. Many steps on one batch would soon fit its noise, so this
     # learner needs the baseline with the least variance.
     default_baseline: ClassVar = "critic"
+    default_features: ClassVar = "standardized"
+    fewest_episodes: ClassVar = 2  # With a critic, it is a batch's steps that count.
     figure_group: ClassVar = "policy"  # the heading in TensorBoard for what `figures` reports
 
     # A mean of scaled advantages is a much shorter gradient than REINFORCE's sum, so SGD needs a
@@ -59,8 +61,9 @@ class PPO(Reinforce):
     }
 
     epochs: Count = 4  # passes over each batch
-    minibatch: Count = 256  # steps behind one gradient, at most
+    minibatch: Count = 512  # steps behind one gradient, at most
     epsilon: Positive = 0.2  # how far from 1 a ratio may go before it is clipped
+    pull: NonNegative = 0.3  # how hard a mean is pulled back once its actions are all clipped
     batches: int = field(default=0, init=False)  # how many have been used so far
 
     def gradients(self, batch: Batch) -> Iterator[GradientAt]:
@@ -118,6 +121,8 @@ class PPO(Reinforce):
         ratios = np.exp(np.minimum(log_ratios, LARGEST_LOG_RATIO))
         weights = clipped_weights(ratios, minibatch.advantages, self.epsilon)
         gradient = weights * distribution.score(parameters, minibatch.actions)
+        # Where every action is clipped to the same bound, no advantage can show the way back.
+        gradient -= self.pull * distribution.overshoot(parameters)
         if self.regularizer.entropy:
             gradient += self.regularizer.entropy * distribution.entropy_gradient(parameters)
         return gradient

@@ -49,6 +49,7 @@ NAMES = {
     },
     "features": {
         "scaled": "agents.features:ScaledFeatures",
+        "standardized": "agents.features:StandardizedFeatures",
         "raw": "agents.features:RawFeatures",
         "tiles": "agents.tiles:TileFeatures",
     },
