@@ -56,6 +56,11 @@ def gae(
     return shortcuts.quick_returns(returns_to_go, deltas, gamma * lam)
 
 
+def usual_cosines(n_observations: int) -> int:
+    """Return the size of the critic that suits an observation of so many numbers."""
+    return min(max(COSINES_PER_NUMBER * n_observations, FEWEST_COSINES), MOST_COSINES)
+
+
 @dataclass
 class Examples:
     """These are n steps for the critic to learn from, with the oldest first."""
@@ -98,12 +103,10 @@ class Critic:
         self.memory = memory
         self.endless = endless
         n_inputs = n_observations + 2
-        if cosines == 0:
-            cosines = COSINES_PER_NUMBER * n_inputs
-            cosines = min(max(cosines, FEWEST_COSINES), MOST_COSINES)
+        cosines = cosines or usual_cosines(n_observations)
 
-        self.f: ValueTable | RidgeRegression
-        self.f = ValueTable(n_states) if n_states else RidgeRegression(n_inputs, cosines)
+        self.values: ValueTable | RidgeRegression  # This is f.
+        self.values = ValueTable(n_states) if n_states else RidgeRegression(n_inputs, cosines)
         self.b = np.zeros(0)  # as it was at the last fit; its last entry holds for all later t
         self.mean_returns = RunningBaseline()
 
@@ -135,9 +138,9 @@ class Critic:
             return batch.returns.copy()
         return batch.returns - advantages  # The learner subtracts this from G_t again.
 
-    def values(self, observations: Array, times: Array) -> Array:
+    def value(self, observations: Array, times: Array) -> Array:
         """Return the (n,) values V(s, t) of (D, n) observations at (n,) times."""
-        return self._b_at(times) + self.f(self._inputs(observations, times))
+        return self._b_at(times) + self.values(self._inputs(observations, times))
 
     def targets(self, batch: Batch) -> Array:
         """Return the (N,) returns to learn: each step's value, corrected by what followed it."""
@@ -171,7 +174,7 @@ class Critic:
         # Time says nothing in an endless task. In any other, nothing is left to earn in the end.
         self.b = np.zeros(1) if self.endless else np.append(self.mean_returns.average, 0)
         inputs = self._inputs(examples.observations, examples.times)
-        self.f.fit(inputs, examples.targets - self._b_at(examples.times), examples.weights)
+        self.values.fit(inputs, examples.targets - self._b_at(examples.times), examples.weights)
         examples.weights = self.memory * examples.weights
         self.new_steps = 0
 
@@ -199,7 +202,7 @@ class Critic:
         if self.is_fitted:
             real = batch.real
             times = real // len(batch.totals)
-            values[real] = self.values(take_columns(batch.observations, real), times)
+            values[real] = self.value(take_columns(batch.observations, real), times)
         return values.reshape(batch.rewards.shape)
 
     def _final_values(self, batch: Batch) -> Array:
@@ -210,7 +213,7 @@ class Critic:
         goes_on = ~batch.terminated
         if self.is_fitted:
             times = batch.lengths[goes_on].astype(int)
-            values[goes_on] = self.values(batch.final_observations[:, goes_on], times)
+            values[goes_on] = self.value(batch.final_observations[:, goes_on], times)
         elif self.gamma < 1:  # The first guess is that the mean reward goes on for ever.
             values[goes_on] = batch.rewards.sum() / batch.steps / (1 - self.gamma)
         return values

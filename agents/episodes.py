@@ -44,7 +44,7 @@ class Episodes:
     parameters: Array  # that distribution's parameters at each step, such as (A, N) probabilities
     rewards: Array  # (T, B), zero in the padding
     alive: Array  # (T, B), one for a real step and zero for padding
-    totals: Array  # (B,), each episode's undiscounted return
+    totals: Array  # (B,), each episode's undiscounted return, before any wrapper rescaled it
     lengths: Array  # (B,), each episode's number of steps
     terminated: Array  # (B,), true if the task ended, and false if a time limit cut it off
     final_observations: Array  # (D, B), what followed each episode's last step

@@ -64,6 +64,10 @@ class Exact(Reinforce):
     def gradient(self, theta: Array, batch: SolvedBatch) -> Array:  # type: ignore[override]
         return batch.true_gradient
 
+    def expected_return(self, theta: Array) -> float:
+        """Return a policy's true return, so that rlopt need not estimate it at the end of a run."""
+        return self.truth(theta)[0]
+
     def truth(self, theta: Array) -> tuple[float, Array]:
         """Return the expected undiscounted return, and the gradient of the objective.
 

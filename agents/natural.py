@@ -59,6 +59,7 @@ class Natural(Reinforce):
     # rlopt uses this without --baseline. Every step is equally long, even one along mere noise, so
     # this learner needs the baseline with the least variance.
     default_baseline: ClassVar = "critic"
+    gradient_scale: ClassVar = "step"  # `kl` sets its length, on any task and with any policy.
 
     # A normalized rule ignores the length of what it is handed, so its factors are REINFORCE's.
     rate_factors: ClassVar = {

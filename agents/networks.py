@@ -50,6 +50,7 @@ class MLP:
 
         def backward(gradient: Array) -> Array:
             """In each round, `gradient` is with respect to layer i's product, W_i @ inputs[i]."""
+            gradient = gradient.astype(features.dtype, copy=False)
             matrix_gradients: list[Array] = []
             for i in reversed(range(len(matrices))):
                 matrix_gradients.insert(0, gradient @ inputs[i].T)

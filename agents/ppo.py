@@ -12,7 +12,7 @@ from agents.episodes import Array, Batch
 from agents.interfaces import GradientAt
 from agents.ranges import Count, NonNegative, Positive
 from agents.reinforce import Reinforce
-from agents.shortcuts import take_columns
+from agents.shortcuts import quick_to_sample, take_columns
 
 LARGEST_LOG_RATIO = 20  # A ratio of exp(20) is far past any clip, and well short of overflow.
 
@@ -33,23 +33,30 @@ def clipped_weights(ratios: Array, advantages: Array, epsilon: float) -> Array:
 class Minibatch:
     """These are n real steps of a batch, with one column each."""
 
-    observations: Array  # (D, n); PPO does not need them, but a subclass's own term may
+    batch: Batch
+    columns: Array  # (n,), where the steps stand in that batch
     features: Array  # (F, n)
     actions: Array
     masks: Array | None
     log_probabilities: Array  # (n,), log pi(a | s) for the policy that played
     advantages: Array  # (n,)
 
+    @property
+    def observations(self) -> Array:
+        """Return the (D, n) observations. PPO does not need them, but a subclass's own term may."""
+        return take_columns(self.batch.observations, self.columns)
+
 
 @dataclass
 class PPO(Reinforce):
     """This learner climbs the clipped objective, as a mean over the steps of each minibatch."""
 
-    # rlopt uses this without --baseline. Many steps on one batch would soon fit its noise, so this
-    # learner needs the baseline with the least variance.
+    # rlopt uses these without --baseline and --features. Many steps on one batch would soon fit its
+    # noise, so this learner needs the baseline with the least variance.
     default_baseline: ClassVar = "critic"
     default_features: ClassVar = "standardized"
     fewest_episodes: ClassVar = 2  # With a critic, it is a batch's steps that count.
+    gradient_scale: ClassVar = "advantages"  # They are scaled, so the rewards' units do not matter.
     figure_group: ClassVar = "policy"  # the heading in TensorBoard for what `figures` reports
 
     # A mean of scaled advantages is a much shorter gradient than REINFORCE's sum, so SGD needs a
@@ -70,10 +77,12 @@ class PPO(Reinforce):
         """Give the optimizer one step to take on each minibatch."""
         advantages = self.advantages(batch)
         log_probabilities = batch.log_probabilities
+        features = quick_to_sample(batch.features)
         for columns in self.shuffled_columns(batch):
             minibatch = Minibatch(
-                observations=take_columns(batch.observations, columns),
-                features=take_columns(batch.features, columns),
+                batch=batch,
+                columns=columns,
+                features=take_columns(features, columns),
                 actions=take_columns(batch.actions, columns),
                 masks=None if batch.masks is None else take_columns(batch.masks, columns),
                 log_probabilities=log_probabilities[columns],

@@ -43,6 +43,12 @@ class Reinforce:
         "normalized": {"discrete": 1, "continuous": 0.2},
     }
 
+    # The gradient grows with the rewards, so SGD's default rate has to shrink with them.
+    gradient_scale: ClassVar = "rewards"
+
+    # Without --batch, a batch has at least this many episodes, since they are judged by each other.
+    fewest_episodes: ClassVar = 16
+
     policy: Policy
     features: Features
     baseline: Baseline

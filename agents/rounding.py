@@ -34,7 +34,7 @@ def rounding_noise(rows: Array) -> Array:
 
     # A zero that comes from a subtraction, such as 0.1 + 0.2 - 0.3, is tiny and has only a few
     # binary digits. A true measurement in tiny units has all of its digits.
-    for row in np.flatnonzero((0 < levels) & (levels < FLOAT64_NOISE)):
+    for row in np.flatnonzero((levels > 0) & (levels < FLOAT64_NOISE)):
         if not (rows[row] % LAST_DIGIT).any():
             noise[row] = FLOAT64_NOISE
     return noise

@@ -23,6 +23,7 @@ Score = Callable[[Array, Batch, Array], Array]  # the method `Policy.score`
 CHECKSUM = 1025872499  # of the text of `returns_to_go`, as it was when the products were tested
 BLOCK = 24  # steps whose returns one matrix product gives; two rounds of it cover 576 steps
 FEW_COLUMNS = 2000  # With fewer than this, picking columns out costs more than it saves.
+WIDE = 32  # From this many features on, it pays to copy them into another layout.
 MANY_FEATURES = 101  # Past either of these two sizes, a sparse matrix was measured to be quicker.
 MANY_ENTRIES = 200_000
 
@@ -47,9 +48,21 @@ def episodes_tie(values: Array) -> bool:
 
 def take_columns(array: Array, columns: Array) -> Array:
     """Return `array[..., columns]`, by the quicker `take` unless the array is a sparse matrix."""
-    if isinstance(array, np.ndarray):
-        return array.take(columns, axis=-1)
-    return array[:, columns]
+    if not isinstance(array, np.ndarray):
+        return array[:, columns]
+    if np.isfortran(array):  # Each column lies in one piece of memory.
+        return array.T.take(columns, axis=0).T
+    return array.take(columns, axis=-1)
+
+
+def quick_to_sample(features: Array) -> Array:
+    """Lay many features out so that a column is quick to take, and as float32, to multiply."""
+    if not isinstance(features, np.ndarray) or len(features) < WIDE:
+        return features
+    laid_out = np.empty(features.shape, np.float32, order="F")
+    for start in range(0, len(features), WIDE):  # A few rows at a time stay in the cache.
+        laid_out[start : start + WIDE] = features[start : start + WIDE]
+    return laid_out
 
 
 def centred(observations: Array, centre: Array) -> Array:

@@ -84,11 +84,11 @@ class RidgeRegression:
         self.rows = np.zeros(0, int)  # the inputs that are used, with the most telling first
         self.centre = np.zeros(0)  # of those inputs
         self.scale = np.zeros(0)
-        self.frequencies = np.zeros(0)
+        self.frequencies: Array = np.zeros(0)
         self.mean = 0.0  # of the values
         self.lowest = 0.0
         self.highest = 0.0
-        self.w = np.zeros(0)
+        self.w: Array = np.zeros(0)
 
     def __call__(self, inputs: Array) -> Array:
         values = np.empty(inputs.shape[1])

@@ -20,9 +20,11 @@ from rlopt.settings.sources import gather
 from rlopt.terminal import deferred_interrupt, progress_bar, watched
 from rlopt.training.assemble import make_environment
 from rlopt.training.figures import values_of
+from rlopt.training.last_policy import score_the_last_policy
 from rlopt.training.loop import Training
 from rlopt.training.numerics import repeatable
 from rlopt.training.result import Run
+from rlopt.training.theta import settings_of
 
 Callback = Callable[[dict[str, Any]], object]
 
@@ -70,7 +72,9 @@ def train(
             checkpoint = Checkpoint.read(Path(files.resume))
         elif files.out:
             refuse_if_taken(Path(files.out))
-        setup = resumed(checkpoint, settings) if checkpoint else Setup.of(settings)
+        setup = (
+            resumed(checkpoint, settings) if checkpoint else Setup.of(settings_of(theta) | settings)
+        )
 
         stack.enter_context(repeatable())
         environment = make_environment(setup, checkpoint.task()) if checkpoint else None
@@ -88,6 +92,7 @@ def train(
 
         interrupt = stack.enter_context(deferred_interrupt())
         _drive(training, folder, callback, interrupt.is_set, quiet)
+        score_the_last_policy(training)
         result = Run.of(training, folder.finish() if folder else None)
     if interrupt.is_set() and not as_command:
         print(result)

@@ -49,7 +49,7 @@ def trained(run: rlopt.Run, greedy: bool) -> Player:
     def choose(envs: list[Any], observations: list[Any], infos: list[Any]) -> list[Any]:
         masks = None
         if actor.masked:
-            masks = actor.masks([{"action_mask": mask_of(*pair)} for pair in zip(envs, infos)])
+            masks = actor.masks([mask_of(*pair) for pair in zip(envs, infos)])
         columns = actor.environment.observations(observations)
         return actor.decode(actor.choose(theta, columns, masks, rng))
 

@@ -18,7 +18,7 @@ SUITES = {"classic": 1, "quick": 0.25}  # the share of the budgets in suites.tom
 METRICS = {
     "mean": "mean return over training",
     "final": "final return",
-    "evaluated": "evaluated return",
+    "evaluated": "evaluated return",  # This is another name for the final return.
 }
 
 

@@ -2,12 +2,14 @@
 
 import contextlib
 import json
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import tomli_w
 
 from rlopt.comparison import format1
 from rlopt.comparison.outcomes import Key, Outcome
@@ -15,9 +17,18 @@ from rlopt.comparison.plan import FORMAT, PLAN, Plan
 from rlopt.errors import UserError
 from rlopt.records.files import write_json, writing
 from rlopt.settings import trust
+from rlopt.settings.config_file import before_format_4
 
 JOURNAL = "journal.jsonl"
 FIGURES_OF_FORMAT_2 = ("kl", "signal_to_noise", "zero_gradients")
+DEFAULTS_OF_FORMAT_3 = {
+    "batch": 16,
+    "gamma": 0.99,
+    "endless": True,
+    "action_scale": [1.0],
+    "log_std": -0.5,
+    "features": "scaled",
+}
 OUTCOME_FIELDS = {item.name for item in fields(Outcome)}  # A line may have others, which are kept.
 Where = tuple[str, str]  # a label and a task
 
@@ -40,6 +51,8 @@ class Record:
             version, lines = stored["format_version"], _lines(folder / JOURNAL)
             if version == 1:
                 stored, lines = format1.upgraded(stored, lines, folder)
+            if version <= 3:
+                stored = _plan_of_format_3(stored)
             lines = map(_of_format_2, lines)
             record = cls(Plan.from_json(stored), format=version) if version <= FORMAT else None
         except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
@@ -103,6 +116,16 @@ def write_plan(folder: Path, plan: Plan) -> None:
     trust.grant(folder, {*names, *(name for name in given if isinstance(name, str))})
     with writing(folder):
         write_json(folder / PLAN, stored)
+
+
+def _plan_of_format_3(plan: dict[str, Any]) -> dict[str, Any]:
+    """Its defaults were the same on every task. A contender that joins it gets those too."""
+    for entry in plan["entries"]:
+        entry["config"] = tomli_w.dumps(before_format_4(tomllib.loads(entry["config"])))
+    for task in plan["tasks"]:
+        budget = {} if "steps" in task["settings"] else {"episodes": 1600}
+        task["settings"] = DEFAULTS_OF_FORMAT_3 | budget | task["settings"]
+    return plan
 
 
 def _of_format_2(line: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """What a comparison keeps of a run, and how runs are scored."""
 
-import contextlib
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,12 +7,10 @@ import numpy as np
 
 from agents.episodes import Array
 from rlopt.comparison.tasks import Task
-from rlopt.errors import Diverged, reraise
-from rlopt.settings.config import MAX_EPISODES
 from rlopt.training.figures import Figures
+from rlopt.training.last_policy import score_the_last_policy
 from rlopt.training.loop import Training
 from rlopt.training.result import Run
-from rlopt.training.stopping import WINDOW
 
 Values = tuple[tuple[str, Any], ...]  # lr, and the optimizer's arguments that tuning chose
 PHASES = ("tune", "budget", "report", "transfer", "single")
@@ -37,7 +34,7 @@ class Outcome:
     steps: int
     score: float  # the metric, over the task's budget
     mean_return: float
-    final_return: float
+    final_return: float | None = None  # A tuning run has one only if the metric needs it.
     solved_at: int | None = None
     solved_steps: int | None = None
     stopped_at: int | None = None  # the episode at which a stopping rule would have ended it
@@ -53,6 +50,8 @@ def play(training: Training, task: Task, metric: str, reported: bool) -> Outcome
         seen.extend([figures] if figures else [])
         if training.stopped_by:
             stopped_at, training.stopped_by = stopped_at or history.counts.episodes, ""
+    if reported or metric != "mean":
+        score_the_last_policy(training)
     run, counts = Run.of(training), history.counts
 
     worst = run.worst_return(if_none_played=task.low)  # for all that a diverged run missed
@@ -63,38 +62,25 @@ def play(training: Training, task: Task, metric: str, reported: bool) -> Outcome
     ends = np.array([0, *task.ends])
     areas = np.interp(ends, spent, area) + worst * np.maximum(0, ends - spent[-1])
     within = run.returns[: np.searchsorted(spent, task.budget)]
-    mean, final = float(areas[-1] / task.budget), worst
-    own = [mean, worst]
+    mean = float(areas[-1] / task.budget)
+    outcome = Outcome(run.status, counts.episodes, counts.steps, mean, mean, worst)
     if run.status != "diverged":
-        final, own = float(within[-WINDOW:].mean()), [run.mean_return or 0, run.final_return or 0]
+        outcome.mean_return = run.mean_return or 0
+        outcome.final_return = run.final_return if len(run.final_returns) else None
         if task.unit == "episodes":
-            mean = float(within.mean())  # the same, and rounded as `train` rounds it
-    score = _evaluated(training, worst) if metric == "evaluated" else mean
-    score = final if metric == "final" else score
+            outcome.score = float(within.mean())  # the same, and rounded as `train` rounds it
+    if metric != "mean":
+        outcome.score = outcome.final_return or 0.0
 
-    outcome = Outcome(run.status, counts.episodes, counts.steps, score, own[0], own[1])
     outcome.stopped_at = stopped_at
-    if (solved_at := run.solved_at) and solved_at <= len(within):
-        outcome.solved_at, outcome.solved_steps = solved_at, int(steps[solved_at])
+    if (solved_at := run.solved_at) and (solved_at <= len(within) or run.ends_solved):
+        outcome.solved_at = min(solved_at, len(within))
+        outcome.solved_steps = int(steps[outcome.solved_at])
     if reported:
         so_far = (np.interp(ends[1:], spent, count) for count in (episodes, steps))
         outcome.curve = np.array([np.diff(areas) / np.diff(ends), *so_far])
         outcome.figures = _means(seen) | {"zero_gradients": counts.zero_share}  # of all updates
     return outcome
-
-
-def _evaluated(training: Training, worst: float) -> float:
-    """The final policy's mean return on episodes that no training reaches."""
-    firsts = range(2 * MAX_EPISODES, 2 * MAX_EPISODES + WINDOW, training.config.batch)
-    with contextlib.suppress(Diverged):
-        try:
-            if not training.divergence:
-                play = training.collector.collect
-                totals = [play(training.theta, first).totals.astype(float) for first in firsts]
-                return float(np.concatenate(totals)[:WINDOW].mean())
-        except Exception as error:
-            reraise("evaluating", error)
-    return worst
 
 
 def _means(seen: list[Figures]) -> dict[str, float]:

@@ -17,7 +17,7 @@ from rlopt.settings.config import NAMES, Config
 from rlopt.settings.parts import is_anonymous, name_of
 from rlopt.settings.setup import Setup
 
-FORMAT = 3
+FORMAT = 4
 PLAN = "comparison.json"
 SIZES = ("metric", "seeds", "tunings", "trials", "tune_seeds")
 
@@ -34,6 +34,7 @@ class Entry:
     engine: str  # which collector plays, and why
     is_public: bool  # whether a command can name its environment
     about: str = ""  # the first paragraph of the rule's docstring
+    left_to_train: list[str] = field(default_factory=list)  # settings that a command need not name
 
     @property
     def is_tuned(self) -> bool:
@@ -48,10 +49,8 @@ class Entry:
         if not self.is_public or any(map(is_anonymous, config.names().values())):
             return ""
         words: list[Any] = ["python", "-m", "rlopt.train", "--opt", config.opt]
-        usual: dict[str, Any] = vars(Config(batch=config.batch)) | {
-            "batch": 16,
-            "engine": "compiled",
-        }
+        usual: dict[str, Any] = vars(Config()) | {"engine": "compiled"}
+        usual |= {name: getattr(config, name) for name in self.left_to_train}
         if config.agent == "reinforce" and config.batch > 1:
             usual["baseline"] = "leave-one-out"
         if config.opt in NAMES["opt"]:

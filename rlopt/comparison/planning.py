@@ -22,10 +22,11 @@ from rlopt.optimizers import OPTIMIZERS
 from rlopt.records.resuming import changed, reopened
 from rlopt.settings import trust
 from rlopt.settings.arguments import pairs
-from rlopt.settings.config import NAMES, PARTS, Config
+from rlopt.settings.config import FOLLOW_THE_TASK, NAMES, PARTS, Config
 from rlopt.settings.parts import name_of, same_part, short_name
 from rlopt.settings.setup import Setup
 from rlopt.settings.sources import overlaid, presets
+from rlopt.training.defaults import completed
 from rlopt.training.loop import Training
 from rlopt.training.numerics import repeatable
 from rlopt.training.summary import collector_name
@@ -47,8 +48,10 @@ class Prepared:
             sample = Training.started(fresh)  # which also fills Numba's cache for the workers
             sample.collector.close()
             if (alike := repr(setup.with_(opt="", opt_args={}, lr=0).config)) not in self.timed:
-                self.timed[alike] = _seconds(fresh)
-        setup, rule = setup.with_(engine=sample.config.engine), setup.sources["opt"]
+                self.timed[alike] = _seconds(Setup(sample.config, sources))
+        # The limit stays open, since another seed may draw a problem that needs another one.
+        settled = sample.config.with_(max_episode_steps=setup.config.max_episode_steps)
+        setup, rule = replace(setup, config=settled), setup.sources["opt"]
         self.setups[contender.label, task] = setup
         self.seconds[contender.label, task] = self.timed[alike]
         if saved:
@@ -60,6 +63,7 @@ class Prepared:
         engine = collector_name(sample.config.engine, sample.why_gymnasium)
         is_public = sample.actor.environment.has_a_public_name()
         entry = Entry(contender.label, task, setup.config, *tuned, engine, is_public, _about(rule))
+        entry.left_to_train = _left_to_train(setup, sample.actor.environment.is_stock())
         self.plan.entries.append(entry)
 
 
@@ -106,6 +110,7 @@ def prepare(
             if (unit, int(float(given[unit]))) != (task.unit, task.budget):
                 raise changed(unit, f"{task.budget} {task.unit}", given[unit])
         plan.tasks.append(task)
+        below = _untuned(task.settings, plan.protocol)
         for contender in contenders:
             if entry := old_entries.get((contender.label, name)):
                 again = {k: given[k] for k in to_check if k not in contender.named}
@@ -118,6 +123,22 @@ def prepare(
                 setup = contender.setup(below, shared)
             prepared.add(contender, name, setup, entry)
     return prepared
+
+
+def _left_to_train(setup: Setup, is_stock: bool) -> list[str]:
+    """Return the settings that a command need not name, as `train` would choose the same values.
+
+    On a task of the user's, those may depend on the problem that a seed draws.
+    """
+    config = setup.config
+    if not is_stock or any(map(setup.is_own, NAMES)):
+        return []
+    for names in FOLLOW_THE_TASK, ("endless", "action_scale", "log_std", "features"):
+        opened = dict.fromkeys(names) | {"env": setup.sources["env"]}
+        usual = completed(Setup.of(vars(config) | opened)).config
+        if all(getattr(usual, name) == getattr(config, name) for name in names):
+            return list(names)
+    return []
 
 
 def _parts_in(plan: Plan) -> list[tuple[str, Any]]:

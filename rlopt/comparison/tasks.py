@@ -13,9 +13,10 @@ from rlopt.comparison.config import SUITES
 from rlopt.comparison.isolation import Isolated
 from rlopt.comparison.space import rounded
 from rlopt.comparison.unit_rates import untrained_run
-from rlopt.settings.config import PARTS, Config
+from rlopt.settings.config import FOLLOW_THE_TASK, Config
 from rlopt.settings.setup import Setup
 from rlopt.settings.sources import presets
+from rlopt.training.defaults import completed
 from rlopt.training.numerics import repeatable
 
 UNTRAINED = 200  # episodes behind a reference, or a run's budget if that is less
@@ -26,7 +27,9 @@ POINTS = 100  # on a learning curve, at most
 class Task:
     name: str
     env: str  # as --env takes it
-    settings: dict[str, Any]  # what it comes with, from a suite or a preset
+    settings: dict[
+        str, Any
+    ]  # what it comes with, from a suite, a preset, or rlopt's defaults for it
     unit: str  # episodes or steps
     ends: list[int]  # how much of the budget is used at each point of a curve
     threshold: float | None
@@ -43,15 +46,20 @@ class Task:
 
 
 def measured(name: str, comes_with: dict[str, Any], settings: dict[str, Any]) -> Task:
-    """Its references depend on no contender."""
-    config = Config.of({key: value for key, value in settings.items() if key not in PARTS})
+    """Its references depend on no contender, and nor do the defaults that follow the task."""
+    shared = Setup.of({k: v for k, v in settings.items() if k not in ("opt", "opt_args", "lr")})
+    with repeatable(), Isolated.of(shared.sources).fresh() as sources:
+        config = completed(Setup(shared.config, sources)).config
+    defaults = {name: getattr(config, name) for name in FOLLOW_THE_TASK if name in shared.chosen}
+    comes_with = comes_with | defaults
     if config.steps:
         unit, ends = "steps", curve_ends(config.steps, -(-config.steps // 50))
     else:
-        asked = Config(episodes=settings.get("episodes"), batch=1).episodes or 0
+        asked = Config(episodes=settings.get("episodes")).episodes or config.episodes or 0
         unit, ends = "episodes", curve_ends(asked, config.batch)
     kept = {k: settings.get(k) for k in ("env", "env_args", "max_episode_steps", "action_mask")}
-    setup = Setup.of(kept | {unit: ends[-1], "batch": min(10, config.batch)})
+    kept |= {"action_scale": config.action_scale, "batch": min(10, config.batch)}
+    setup = Setup.of(kept | {unit: ends[-1]})
     with repeatable(), Isolated.of(setup.sources).fresh() as sources:
         training = untrained_run(Setup(setup.config, sources), 0)
         with contextlib.closing(training.collector):

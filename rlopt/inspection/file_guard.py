@@ -36,7 +36,6 @@ class FileGuard(contextlib.ExitStack):
         self.callback(self._put_all_back)
         self.enter_context(intercepted(builtins, "open", self._open))
         self.enter_context(intercepted(io, "open", self._open))
-        self.mute(handler.stream for _, handler in _file_handlers())
         return self
 
     def mute(self, candidates: Iterable[Any]) -> None:

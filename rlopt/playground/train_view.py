@@ -22,6 +22,7 @@ from rlopt.runner import run as train
 from rlopt.settings import flag
 from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup
+from rlopt.training.defaults import completed
 from rlopt.training.figures import values_of
 from rlopt.training.loop import Training
 from rlopt.training.result import Run
@@ -82,7 +83,7 @@ def _rate(settings: str, opt: str, factor: float) -> float:
 
 @functools.lru_cache(16)
 def _setup(settings: str, opt: str | None = None) -> Setup:
-    return Setup.of(json.loads(settings) | ({"opt": opt} if opt else {}))
+    return completed(Setup.of(json.loads(settings) | ({"opt": opt} if opt else {})))
 
 
 @functools.lru_cache(2000)

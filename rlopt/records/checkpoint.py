@@ -48,6 +48,7 @@ class Checkpoint:
             "returns": history.returns,
             "lengths": history.lengths,
             "latest_totals": training.latest_totals,
+            "final_returns": training.final_returns,
         }
         # A part may refer to any of these. They are saved on their own, or made afresh.
         others = [*parts.values(), actor.policy, actor.features, training.baseline]
@@ -110,6 +111,7 @@ class Checkpoint:
                     arrays["latest_totals"] = np.empty(0)
                 if version <= 3:
                     header = migration.header_of_format_3(header, settings)
+                    arrays["final_returns"] = np.empty(0)
                 for name in "theta", "returns":
                     arrays[name] = arrays[name].astype(float, copy=False)
                 return cls(path, Config.of(settings), header, arrays)

@@ -2,14 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
+from agents.critic import Critic, Examples
 from agents.features import SETTLED
+from agents.value_functions import RidgeRegression
 from rlopt.inspection.state import contents
 from rlopt.optimizers import OPTIMIZERS
-from rlopt.settings.config_file import probably_chosen
+from rlopt.settings.config_file import before_format_4, probably_chosen
+
+REMEMBERED = ("observations", "targets", "weights")  # by a critic of format 3
+ATTRIBUTES_OF_FORMAT_2 = ("sample", "n_states", "frequencies", "phases", "centre", "scale", "mean",
+                          "lowest", "highest", "w")  # fmt: skip
 
 
 def upgraded(settings: dict[str, Any]) -> dict[str, Any]:
     """A saved config. Those that name no agent were written beside checkpoints of format 1."""
+    settings = before_format_4(settings)
     if "agent" in settings:
         return settings
     opt, settings = str(settings.get("opt", "adam")), dict(settings)
@@ -52,20 +61,24 @@ def header_of_format_3(header: dict[str, Any], settings: dict[str, Any]) -> dict
 
 
 def upgrade_critics(part: Any) -> None:
-    """In format 2, a critic was one flat object, whose remembered steps were one array.
+    """Refit any critic of format 2 or 3 that a restored part holds, to the steps it remembers.
 
-    This moves those attributes to where they are now, in any critic that a restored part holds.
+    Those have no times, which such a critic does not use: it takes its task to be endless.
     """
-    for holder in contents(part):
-        old = getattr(holder, "__dict__", {})
-        if not {"sample", "frequencies", "past_targets"} <= old.keys():
+    for critic in contents(part):
+        old = getattr(critic, "__dict__", {})
+        if not isinstance(critic, Critic) or not old.keys() & {"sample", "past_targets"}:
             continue
-        sample = old.pop("sample")
-        holder.past_observations = sample[:-2]
-        holder.past_targets = sample[-2]
-        holder.past_weights = sample[-1]
-        del old["n_states"]
-        for name in "frequencies", "phases", "centre", "scale", "mean", "lowest", "highest", "w":
-            value = old.pop(name)
-            if holder.is_fitted and hasattr(holder.values, name):
-                setattr(holder.values, name, value)
+        if "sample" in old:  # Format 2 kept them in one array.
+            observations = old["sample"][:-2]
+            targets, weights = old["sample"][-2:]
+        else:
+            observations, targets, weights = (old[f"past_{name}"] for name in REMEMBERED)
+        for name in old.keys() & {*ATTRIBUTES_OF_FORMAT_2, *(f"past_{k}" for k in REMEMBERED)}:
+            del old[name]
+        critic.endless = True
+        critic.examples = Examples(observations, np.zeros(len(targets), int), targets, weights)
+        if isinstance(critic.values, RidgeRegression):
+            critic.values = RidgeRegression(len(observations) + 2, len(critic.values.waves))
+        if len(targets):
+            critic.refit()

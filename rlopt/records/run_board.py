@@ -7,7 +7,7 @@ import numpy as np
 
 from rlopt.records.board import Board
 from rlopt.settings.arguments import words_of
-from rlopt.settings.config import PARTS, Config
+from rlopt.settings.config import FOLLOW_THE_TASK, PARTS, Config
 from rlopt.settings.parts import short_name
 from rlopt.training.figures import Figures
 from rlopt.training.loop import Training
@@ -15,7 +15,7 @@ from rlopt.training.result import Run
 
 RESULTS = ["result/mean_return", "result/solved_at", "status/diverged", "status/finished"]
 RESULTS += ["result/final_return", "status/stopped", "status/interrupted", "result/episodes"]
-ALWAYS_NUMBERS = ("lr", "max_episode_steps", "patience")  # once they are resolved
+ALWAYS_NUMBERS = ("lr", "max_episode_steps", "patience", *FOLLOW_THE_TASK)  # once they are resolved
 ENDING = ".end"  # of the file that says how the run ended, which a resume takes back
 
 

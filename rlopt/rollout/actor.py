@@ -1,6 +1,7 @@
 """A policy and its features, fitted to an environment's spaces: all that a collector needs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,9 +26,10 @@ class Actor:
     written_features: Any  # the part that --features names, without its guard
     masked: bool = False  # whether it heeds the environment's action masks
     greedy: bool = False
+    action_scale: Sequence[float] = (1.0,)
 
     def __post_init__(self) -> None:
-        self.decode = action_decoder(self.environment.action_space)
+        self.decode = action_decoder(self.environment.action_space, self.action_scale)
 
     def parameters(self, theta: Array, observations: Array, masks: Array | None = None) -> Array:
         return self.policy.parameters(theta, self.features(observations), masks)

@@ -83,7 +83,7 @@ class CompiledPolicy:
         self.arrays = self.theta, weights, self.units, self.hashes, np.array(sizes), activations
         self.box = np.zeros((6, sizes[-1]))
         if self.n_log_stds:
-            self.box[:4] = box_mapping(actor.environment.action_space)
+            self.box[:4] = box_mapping(actor.environment.action_space, actor.action_scale)
 
     def load(self, theta: Array) -> None:
         """Copy in theta, and the features' numbers as they are now."""

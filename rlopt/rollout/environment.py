@@ -14,12 +14,12 @@ from gymnasium.envs.registration import EnvSpec
 from agents.episodes import Array
 from agents.exact import Model
 from rlopt.errors import UserError
+from rlopt.rollout.habits import Habits, habits_of, prime
 from rlopt.rollout.layers import is_gymnasiums, layers_of
 from rlopt.rollout.lengths import ENDLESS, Lengths, try_lengths
 from rlopt.rollout.maker import Maker
 from rlopt.rollout.memory import SHARED, Memory, TaskState, left_as_it_is
 from rlopt.rollout.spaces import distribution_for, flatten, measurements
-from rlopt.rollout.survey import Habits, prime, survey
 from rlopt.settings.config import MAX_FEATURES, MAX_LENGTH
 from rlopt.settings.parts import short_name
 from rlopt.simulators.physics import NotCompiled
@@ -196,7 +196,7 @@ class Environment:
                     maker.close(first)
             self.limit = self._checked_limit(limit)
             if not self._is_stock:
-                self.habits = survey(maker, self.limit)
+                self.habits = habits_of(maker, self.limit)
 
     def _read_the_spaces(self, env: Any) -> None:
         self.observation_space = env.observation_space

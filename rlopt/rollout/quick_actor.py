@@ -40,7 +40,7 @@ class QuickActor:
         self.choices = [slice(start, stop) for start, stop in itertools.pairwise(ends)]
         self.first_action = int(self.space.start) if self.makes_one_choice else 0
         if self.n_log_stds:
-            self.box = np.transpose(box_mapping(self.space)).tolist()
+            self.box = np.transpose(box_mapping(self.space, actor.action_scale)).tolist()
 
         self._inputs = np.ones(len(actor.environment.continuous) + 1)
         self.seen = self._inputs[:-1]  # the latest observation, flattened

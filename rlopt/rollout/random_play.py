@@ -2,7 +2,7 @@
 
 import copy
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,8 +27,10 @@ class Step(NamedTuple):
 
 
 class RandomPlayer:
-    def __init__(self, maker: Maker, env: Any) -> None:
+    def __init__(self, maker: Maker, env: Any, draw: Callable[[], Any] | None = None) -> None:
+        """`draw` gives the actions, if they are not to be uniform over the space."""
         self.env = env
+        self.draw = draw
         self.chance = maker.chance_in(env)
         self.read_mask = mask_reader(env)
         self.space = copy.deepcopy(env.action_space)
@@ -78,6 +80,8 @@ class RandomPlayer:
         return flatten(self.env.observation_space, [self.observation]).tobytes()
 
     def _action(self) -> Any:
+        if self.draw:
+            return self.draw()
         if not isinstance(self.space, spaces.Box):
             mask = self.read_mask(self.observation, self.info)
             if mask is not None:

@@ -1,7 +1,7 @@
 """Between Gymnasium's spaces and the agent's columns of numbers."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -77,11 +77,11 @@ def distribution_for(space: Any) -> Distribution:
     raise UserError(f"its actions are {space}: use Discrete, Box, MultiDiscrete or MultiBinary")
 
 
-def box_mapping(space: Any) -> tuple[Array, Array, Array, Array]:
+def box_mapping(space: Any, scale: Sequence[float] = (1.0,)) -> tuple[Array, Array, Array, Array]:
     """Flat (middle, half, low, high): the action a becomes clip(middle + half * a, low, high).
 
     So -1 and 1 are the bounds where there are two. Beside a single bound, the middle is 0, or else
-    one unit inside that bound.
+    one unit inside that bound. `scale` shrinks that range towards 0, or the bound nearest to 0.
     """
     is_real = space.dtype.kind == "f"
     largest = LARGEST_UNSIGNED if space.dtype.kind == "u" else LARGEST_SIGNED
@@ -92,17 +92,19 @@ def box_mapping(space: Any) -> tuple[Array, Array, Array, Array]:
     infinity = UNBOUNDED if is_real else largest
     bounded = (low > -infinity) & (high < infinity)
     middle = np.where(bounded, low / 2 + high / 2, np.clip(0, low + 1, high - 1))
-    return middle, np.where(bounded, high / 2 - low / 2, 1), low, high
+    half = np.where(bounded, high / 2 - low / 2, 1)
+    factors = np.array(scale)
+    return factors * middle + (1 - factors) * np.clip(0, low, high), factors * half, low, high
 
 
-def action_decoder(space: Any) -> Callable[[Array], list[Any]]:
+def action_decoder(space: Any, scale: Sequence[float] = (1.0,)) -> Callable[[Array], list[Any]]:
     """From the agent's actions, one a column, to a list of members of the space."""
     if isinstance(space, spaces.Discrete):
         return lambda actions: (actions + space.start).tolist() if space.start else actions.tolist()
     if not isinstance(space, spaces.Box):
         start = np.ravel(getattr(space, "start", 0))
         return lambda actions: _members(space, actions.T + start)
-    middle, half, low, high = box_mapping(space)
+    middle, half, low, high = box_mapping(space, scale)
 
     def decode(actions: Array) -> list[Array]:
         rows = np.minimum(np.maximum(middle + half * actions.T, low), high)

@@ -31,7 +31,8 @@ MAX_LAYERS = 64
 MAX_LENGTH = 1_000_000  # steps in an episode
 MAX_FEATURES = 200_000
 MAX_NUMBERS = 250_000_000  # in one padded batch, and in theta
-DEFAULT_EPISODES = 1600
+USUAL_GAMMA = 0.99
+USUAL_LOG_STD = -0.5
 
 # These are the built-in parts, by their settings and their names. Any other class in one of these
 # modules is found by its own name.
@@ -81,6 +82,9 @@ NAMES = {
 }
 PARTS = ("env", *NAMES)  # in the order in which they are resolved
 
+# Unless the user names them, these follow the task or the learner. So does the rate.
+FOLLOW_THE_TASK = ("batch", "episodes", "gamma", "endless", "action_scale", "log_std", "features")
+
 
 def _part(name: str, default: str | None, about: str) -> Any:
     """Declare a setting that names a part."""
@@ -94,23 +98,24 @@ def _arguments(example: str) -> Any:
     return setting({}, pairs, about, nargs="+", action="extend", metavar="KEY=VALUE")
 
 
-def _switch(about: str) -> Any:
-    """Declare a setting that is off unless it is named."""
-    return setting(False, switch, about, nargs="?", const=True, metavar="true|false")
+def _switch(about: str, default: bool | None = False) -> Any:
+    """Declare a setting that is turned on by naming it."""
+    return setting(default, switch, about, nargs="?", const=True, metavar="true|false")
 
 
 @dataclass
 class Config(Settings):
     """Settings of a run.
 
-    As the user gives them, some are left open: None, or "auto" for the engine. resolving.py makes
-    a second Config in which rlopt has chosen those.
+    As the user gives them, some are left open: None, or "auto" for the engine. resolving.py chooses
+    those that name a part, and training/defaults.py those that depend on the task. A type here is
+    that of the value which a run ends up with.
     """
 
     opt: str = _part("opt", "adam", "the optimizer")
     opt_args: dict[str, Any] = _arguments("beta1=0.8 eps=1e-5")
     lr: float | None = setting(
-        None, non_negative, "the step size (default: one that suits the optimizer and the agent)"
+        None, non_negative, "the step size (default: one that suits the learner and the policy)"
     )
     schedule: str = setting(
         "constant", choice(*SCHEDULES), f"how the step size shrinks: {', '.join(SCHEDULES)}"
@@ -125,7 +130,15 @@ class Config(Settings):
         "cut episodes off here (default: the environment's own limit, if it has one)",
         metavar="N",
     )
-    action_mask: bool = _switch('never choose an action that info["action_mask"] forbids')
+    endless: bool | None = _switch(
+        "the episode limit only cuts off a task that goes on, and is not its end "
+        "(default: only if rlopt set the limit, for a task that never ends)",
+        default=None,
+    )
+    action_mask: bool = _switch(
+        'never choose an action that info["action_mask"], the method action_masks() or '
+        'observation["action_mask"] forbids'
+    )
     log_info: list[str] | None = setting(
         None, several(text), "log the mean of these numbers in `info`", nargs="+", metavar="KEY"
     )
@@ -137,13 +150,19 @@ class Config(Settings):
 
     seed: int = setting(0, whole(0, 2**63 - 1), "the same seed gives the same run")
     episodes: int | None = setting(
-        None, whole(1, MAX_EPISODES), "the budget, rounded up to whole batches (default: 1600)"
+        None,
+        whole(1, MAX_EPISODES),
+        "the budget, rounded up to whole batches (default: 1600, or more if they are short)",
     )
     steps: int | None = setting(
         None, whole(1, 10**13), "a budget in environment steps, in place of --episodes", metavar="N"
     )
-    batch: int = setting(16, whole(1, MAX_BATCH), "episodes for each update")
-    gamma: float = setting(0.99, fraction, "the discount on later rewards")
+    batch: int = setting(
+        None, whole(1, MAX_BATCH), "episodes for each update (default: by their length; often 16)"
+    )
+    gamma: float = setting(
+        None, fraction, "the discount (default: 0.99, or more for a critic in long episodes)"
+    )
     exact_discount: bool = _switch("weigh step t by gamma^t, as the discounted objective asks")
 
     agent: str = _part("agent", "reinforce", "the learner")
@@ -154,9 +173,21 @@ class Config(Settings):
         [8], several(whole(1, 4096)), "units in each of the mlp's layers", nargs="+", metavar="N"
     )
     log_std: float = setting(
-        -0.5, real("from -20 to 20", lambda x: abs(x) <= 20), "a Gaussian policy's first log std"
+        None,
+        real("from -20 to 20", lambda x: abs(x) <= 20),
+        "a Gaussian policy's first log std (default: -0.5, or less if the bounds are loose)",
     )
-    features: str = _part("features", "scaled", "what the policy sees")
+    action_scale: list[float] = setting(
+        None,
+        several(positive),
+        "the share of a Box's range that an output of 1 stands for, for all of an action's numbers "
+        "or for each (default: 1, or less if the bounds are loose)",
+        nargs="+",
+        metavar="SHARE",
+    )
+    features: str = _part(
+        "features", None, "what the policy sees, by default scaled or the agent's own"
+    )
     features_args: dict[str, Any] = _arguments("those that your own function takes")
     baseline: str | None = _part(
         "baseline", None, "by default leave-one-out, running at --batch 1, or the agent's own"
@@ -187,13 +218,16 @@ class Config(Settings):
         super().__post_init__()
         if self.steps and self.episodes:
             raise UserError("--steps and --episodes are two budgets: give one of them")
-        if not self.steps:
-            batches = math.ceil((self.episodes or DEFAULT_EPISODES) / self.batch)
-            self.episodes = batches * self.batch
-            if self.episodes > MAX_EPISODES:
-                raise UserError(f"--episodes, in whole batches, must be at most {MAX_EPISODES:,}")
+        self.round_the_budget()
         if len(self.hidden) > MAX_LAYERS:
             raise UserError(f"--hidden may name at most {MAX_LAYERS} layers")
+
+    def round_the_budget(self) -> None:
+        """Round a budget of episodes up to whole batches, once both are known."""
+        if self.episodes and self.batch:
+            self.episodes = math.ceil(self.episodes / self.batch) * self.batch
+            if self.episodes > MAX_EPISODES:
+                raise UserError(f"--episodes, in whole batches, must be at most {MAX_EPISODES:,}")
 
     def names(self) -> dict[str, str]:
         """Return each part's name, by its setting."""

@@ -38,6 +38,8 @@ def read(path: str | Path) -> ConfigFile:
     if began_from_theta:
         del settings["theta"]
     listed = settings.pop("chosen", None)
+    if _is_a_runs(settings):
+        settings = before_format_4(settings)
     if listed is None:
         return ConfigFile(settings, probably_chosen(settings), began_from_theta)
     if not isinstance(listed, dict):
@@ -48,10 +50,29 @@ def read(path: str | Path) -> ConfigFile:
     return ConfigFile(settings, chosen, began_from_theta)
 
 
+def before_format_4(settings: dict[str, Any]) -> dict[str, Any]:
+    """Give a stored run the values that keep its meaning, for settings that it did not have.
+
+    A critic took every task to be endless, actions had their whole range, and PPO had no pull.
+    """
+    if "action_scale" in settings:
+        return settings
+    has_no_critic = settings.get("baseline") in NAMES["baseline"].keys() - {"critic"}
+    settings = {"endless": not has_no_critic, "action_scale": [1.0], **settings}
+    if settings.get("agent") == "ppo" and isinstance(settings.get("agent_args"), dict):
+        settings["agent_args"] = {"pull": 0.0} | settings["agent_args"]
+    return settings
+
+
+def _is_a_runs(settings: dict[str, Any]) -> bool:
+    """Say whether rlopt wrote these settings. People do not write out all of them."""
+    always_written = ("engine", "patience", "baseline", "batch", "gamma", "seed", "l1", "l2")
+    return all(name in settings for name in always_written)
+
+
 def probably_chosen(settings: dict[str, Any]) -> list[str]:
     """Runs of formats 1 and 2 did not record what rlopt chose. Take it to be the usual values."""
-    is_a_runs = all(settings.get(name) for name in ("engine", "patience", "baseline", "batch"))
-    if not is_a_runs or settings.get("agent", "reinforce") not in NAMES["agent"]:
+    if not _is_a_runs(settings) or settings.get("agent", "reinforce") not in NAMES["agent"]:
         return []
     chosen = []
     with contextlib.suppress(UserError):  # A mistake in the file is reported when it is used.
@@ -59,7 +80,7 @@ def probably_chosen(settings: dict[str, Any]) -> list[str]:
         usual: Config = Setup.of(deciding, ["agent", "baseline"]).config
         if settings["engine"] == "compiled":
             chosen.append("engine")
-        if settings["patience"] == usual.patience:
+        if settings["patience"] == max(10, 320 // usual.batch):
             chosen.append("patience")
         has_usual_arguments = settings.get("baseline_args", {}) in ({}, usual.baseline_args)
         if settings["baseline"] == usual.baseline and has_usual_arguments:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from rlopt.optimizers import Optimizer
 from rlopt.settings import making
-from rlopt.settings.config import NAMES, PARTS, Config
+from rlopt.settings.config import FOLLOW_THE_TASK, NAMES, PARTS, Config
 from rlopt.settings.resolving import resolve
 
 # A part's own arguments often have these names, so it is not offered the settings that do too.
@@ -16,7 +16,7 @@ NOT_OFFERED = (*PARTS, "batch", "episodes")
 
 @dataclass
 class Setup:
-    config: Config  # with the open settings chosen; the engine and the limit once a run has begun
+    config: Config  # Those that depend on the task stay open until a run has begun.
     sources: dict[str, Any]  # for each part, the class, function or object that it is made from
     chosen: frozenset[str] = frozenset()  # the settings that the user left for rlopt to choose
 
@@ -66,5 +66,9 @@ def _left_open(asked: Config, objects: Mapping[str, Any]) -> list[str]:
         "max_episode_steps": asked.max_episode_steps is None,
         "patience": asked.patience is None,
     }
+    for name in FOLLOW_THE_TASK:
+        is_open[name] = getattr(asked, name) is None and name not in objects
+    is_open["episodes"] = is_open["episodes"] and not asked.steps
+    is_open["features"] = is_open["features"] and not asked.features_args
     is_open["baseline_args"] = is_open["baseline"] and not asked.baseline_args
     return [name for name in is_open if is_open[name]]

@@ -75,7 +75,7 @@ def _over_a_file(file: Path, given: dict[str, Any], has_theta: bool) -> dict[str
     if given.keys() - HARMLESS:  # What rlopt chose for that run may not suit this one.
         stored = {name: value for name, value in stored.items() if name not in chosen}
     elif chosen:
-        stored["chosen"] = chosen
+        stored["chosen"] = [name for name in chosen if name not in given]
     return overlaid(stored, given)
 
 

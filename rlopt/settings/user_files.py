@@ -12,7 +12,9 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from rlopt.errors import UserError, describe, is_users
+from rlopt.inspection.entropy import fixed_entropy
 from rlopt.inspection.source import imported_names
+from rlopt.inspection.state import global_generators_kept, seed_global_generators
 
 # For each module, this holds its spec and the hash of its file, as they were at first sight.
 _first_seen: weakref.WeakKeyDictionary[ModuleType, tuple[object, str]] = weakref.WeakKeyDictionary()
@@ -30,7 +32,8 @@ def load(path: Path) -> ModuleType:
     try:
         code = _compiled(path.read_bytes(), path)
         _forget_stale_modules(path)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), global_generators_kept(), fixed_entropy(0):
+            seed_global_generators(0)  # A problem that the file draws is the same in every load.
             warnings.filterwarnings("ignore", ".*Overriding environment")  # as a second load does
             exec(code, vars(module))
         for name, file in neighbours(path).items():

@@ -1,10 +1,11 @@
 """Make the parts that a setup describes, and fit them to each other and to the environment."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from agents.distributions import Sigmoid
+from agents.distributions import Gaussian, Sigmoid
 from agents.features import StateFeatures
 from agents.interfaces import Baseline, Distribution, Features, Learner, Network
 from agents.networks import WithLogStd
@@ -15,6 +16,7 @@ from rlopt.inspection.state import seed_global_generators
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.environment import Environment
 from rlopt.rollout.memory import TaskState
+from rlopt.rollout.spaces import box_mapping
 from rlopt.settings.config import Config
 from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup
@@ -63,6 +65,7 @@ def make_actor(setup: Setup, environment: Environment | None = None) -> Actor:
         written_network=unguarded(network),
         written_features=unguarded(features),
         masked=config.action_mask,
+        action_scale=config.action_scale,
     )
 
 
@@ -135,7 +138,14 @@ def _distribution(config: Config, environment: Environment) -> Distribution:
         return Sigmoid()
     if config.action_mask and not distribution.choices:
         raise UserError(f"--action-mask needs discrete actions, and {config.env} has a Box")
-    return distribution
+    if not distribution.n_log_stds:
+        return distribution
+    size = distribution.n_log_stds
+    if len(config.action_scale) not in (1, size):
+        raise UserError(f"--action-scale needs one number, or one for each of an action's {size}")
+    middle, half, low, high = box_mapping(environment.action_space, config.action_scale)
+    half = np.where(half > 0, half, 1)  # Both bounds may be the same.
+    return Gaussian(size, (low - middle) / half, (high - middle) / half)
 
 
 def _network(setup: Setup, n_features: int, distribution: Distribution) -> Network:
@@ -146,7 +156,9 @@ def _network(setup: Setup, n_features: int, distribution: Distribution) -> Netwo
 
 def _policy(config: Config, network: Network, distribution: Distribution) -> Policy:
     if distribution.n_log_stds:
-        return Policy(WithLogStd(network, distribution.n_log_stds, config.log_std), distribution)
+        # --log-std is in units of the actions' whole range, and theta in those of the scaled one.
+        log_std = config.log_std - round(math.log(max(config.action_scale)), 2)
+        return Policy(WithLogStd(network, distribution.n_log_stds, log_std), distribution)
     makes_one_choice = distribution.action_shape == ()
     if config.policy == "linear" and makes_one_choice:
         return LinearSoftmax(network, distribution)

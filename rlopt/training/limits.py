@@ -9,12 +9,17 @@ from rlopt.settings.config import MAX_NUMBERS, Config
 MAX_PARAMETERS = MAX_NUMBERS // 10  # An optimizer keeps several arrays of theta's size.
 
 
+def largest_batch(config: Config, environment: Environment) -> int:
+    """Return the most episodes that a batch may have."""
+    limit = environment.limit
+    if environment.lengths and not config.max_episode_steps:
+        limit = min(limit, environment.lengths.least_limit())
+    return MAX_NUMBERS // (limit * _numbers_per_step(config, environment))
+
+
 def check_size(config: Config, environment: Environment, n_features: int) -> None:
     """Refuse too large a batch or policy. An episode limit that rlopt chose is lowered first."""
-    hidden = config.hidden if config.policy == "mlp" else []
-    layers = [*hidden, environment.distribution.n_outputs]
-    numbers_per_step = len(environment.continuous) + sum(layers)
-
+    numbers_per_step = _numbers_per_step(config, environment)
     advice = "lower --batch or --max-episode-steps"
     if environment.lengths and not config.max_episode_steps:
         steps_that_fit = MAX_NUMBERS // (config.batch * numbers_per_step)
@@ -29,10 +34,19 @@ def check_size(config: Config, environment: Environment, n_features: int) -> Non
             f"{numbers_per_step:,} numbers, and the limit is {MAX_NUMBERS:,}: {advice}"
         )
 
-    sizes = itertools.pairwise([n_features, *layers])
+    sizes = itertools.pairwise([n_features, *_layers(config, environment)])
     n_parameters = sum(n_inputs * n_units for n_inputs, n_units in sizes)
     if n_parameters > MAX_PARAMETERS:
         raise UserError(
             f"--env and --hidden ask for about {n_parameters:,} parameters, "
             f"and the limit is {MAX_PARAMETERS:,}"
         )
+
+
+def _layers(config: Config, environment: Environment) -> list[int]:
+    hidden = config.hidden if config.policy == "mlp" else []
+    return [*hidden, environment.distribution.n_outputs]
+
+
+def _numbers_per_step(config: Config, environment: Environment) -> int:
+    return len(environment.continuous) + sum(_layers(config, environment))

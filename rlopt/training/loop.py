@@ -16,12 +16,14 @@ from rlopt.rollout.environment import Environment
 from rlopt.rollout.streams import stream
 from rlopt.settings.schedules import SCHEDULES
 from rlopt.settings.setup import Setup
-from rlopt.training import assemble, calibration, seeding
+from rlopt.training import assemble, calibration, defaults, seeding
 from rlopt.training.figures import Figures, figures_of
 from rlopt.training.history import History
 from rlopt.training.stepper import Stepper
 from rlopt.training.stopping import Stopping
 from rlopt.training.theta import task_of
+
+HUGE_LOG_STD = 10  # Actions this noisy are all clipped to their bounds.
 
 
 class Training:
@@ -34,14 +36,15 @@ class Training:
 
         `environment` is the task, if that has been made already.
         """
-        config = setup.config
-
         # A run that starts from another run's theta also takes over that run's task: the same
         # maze, say, and the statistics by which a wrapper scales the observations.
-        environment = environment or assemble.make_environment(setup, task_of(theta, config.env))
+        if environment is None:
+            environment = assemble.make_environment(setup, task_of(theta, setup.config.env))
 
+        # Settings that the user left open, such as the batch and the rate, are fitted to the task.
         # The actor is the environment, the features and the policy: all that it takes to play.
-        self.actor = assemble.make_actor(setup, environment)
+        setup, self.actor = defaults.settled(setup, environment)
+        config = setup.config
         self.baseline = assemble.make_baseline(setup, self.actor)
         self.agent = assemble.make_learner(setup, self.actor, self.baseline)
         self.optimizer = setup.optimizer()
@@ -56,8 +59,7 @@ class Training:
             self.actor, config.engine, config.batch, config.seed, config.log_info or ()
         )
 
-        # Two settings that the user may leave open are known now: the limit, and which collector.
-        self.setup = setup.with_(max_episode_steps=environment.limit, engine=self.collector.engine)
+        self.setup = setup.with_(engine=self.collector.engine)
         self.config = self.setup.config
 
         # The history records the returns, and `history.used` is the share of the budget that is
@@ -72,6 +74,7 @@ class Training:
         # A diverged run is scored by its worst episode. That may be in the batch whose update
         # failed, which never reaches the history, so the last batch's returns are kept here.
         self.latest_totals: Array = np.empty(0)
+        self.final_returns: Array = np.empty(0)  # of the last policy, once the run has ended
 
         # A part that the user wrote may draw random numbers, from a generator in one of its own
         # attributes or in a global variable. Those generators are found and seeded here, so that
@@ -134,7 +137,7 @@ class Training:
                 figures = self.update(is_watched())
             except Diverged as error:
                 last = played + self.config.batch
-                self.divergence = f"in episodes {played + 1} to {last}, {error}"
+                self.divergence = f"in episodes {played + 1} to {last}, {self._cause(error)}"
                 return
             except Exception as error:
                 reraise("training", error)  # This raises it again, as a message of one line.
@@ -157,6 +160,14 @@ class Training:
             raise UserError(f"theta cannot be played: {error}") from error
         except Exception as error:
             reraise("setting up the run", error)
+
+    def _cause(self, error: Diverged) -> str:
+        """Return what diverged. If an entropy bonus has blown the noise up, that is the cause."""
+        n_log_stds = self.actor.policy.distribution.n_log_stds
+        log_std = self.theta[-n_log_stds:].max()
+        if self.config.entropy and n_log_stds and log_std > HUGE_LOG_STD:
+            return f"sigma grew to e^{log_std:.0f}, because --entropy rewards that: lower --entropy"
+        return str(error)
 
     def _play(self, theta: Array) -> Episodes:
         """Play the next batch. The features take their units from the first one."""

@@ -12,6 +12,7 @@ from agents.episodes import Array
 from agents.interfaces import Features
 from agents.policies import Policy
 from rlopt.inspection.state import attributes, global_generators_kept
+from rlopt.intervals import mean_interval
 from rlopt.optimizers import Optimizer
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.memory import TaskState
@@ -20,6 +21,7 @@ from rlopt.settings.config import Config
 from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup
 from rlopt.training import evaluation
+from rlopt.training.advice import advice_for
 from rlopt.training.assemble import make_actor, make_environment
 from rlopt.training.loop import Training
 from rlopt.training.stopping import WINDOW
@@ -83,6 +85,9 @@ class Run:
     returns: Array  # one for each episode
     lengths: Array
     latest_totals: Array  # the last batch's returns, which `returns` lacks if its update diverged
+    final_returns: Array  # of fresh episodes under the last policy; empty if it was not scored
+    chosen: frozenset[str]  # the settings that the user left to rlopt
+    began_from_theta: bool
     cut_off: int  # episodes that rlopt ended, on a task with no limit of its own
     threshold: float | None  # the mean return that counts as solved
     why_gymnasium: str
@@ -101,10 +106,13 @@ class Run:
             config=config,
             status=status,
             reason=reason,
-            theta=Theta.of(training.theta, config.features, features_state, task),
+            theta=Theta.of(training.theta, config, features_state, task),
             returns=history.returns,
             lengths=history.lengths,
             latest_totals=training.latest_totals,
+            final_returns=training.final_returns,
+            chosen=training.setup.chosen,
+            began_from_theta=training.began_from_theta,
             cut_off=history.counts.cut_off,
             threshold=actor.environment.threshold,
             why_gymnasium=training.why_gymnasium,
@@ -157,17 +165,33 @@ class Run:
         return int(self.lengths.sum(dtype=np.int64))
 
     @property
+    def last_returns(self) -> Array:
+        """Return the last policy's returns, or training's last 100 if that was never scored."""
+        return self.final_returns if len(self.final_returns) else self.returns[-WINDOW:]
+
+    @property
     def final_return(self) -> float | None:
-        """Return the mean of the last 100 returns."""
-        return float(self.returns[-WINDOW:].mean()) if len(self.returns) else None
+        """Return the mean return of the policy that the run ended with."""
+        return float(self.last_returns.mean()) if len(self.returns) else None
+
+    @property
+    def ends_solved(self) -> bool:
+        """Say whether the last policy earns the threshold. Few episodes must show it clearly."""
+        returns = self.final_returns
+        if self.threshold is None or self.status == "diverged" or len(returns) == 0:
+            return False
+        if len(returns) >= WINDOW:
+            return bool(returns.mean() >= self.threshold)
+        lowest = mean_interval(returns).low
+        return lowest is not None and lowest >= self.threshold
 
     @property
     def scored_returns(self) -> Array:
-        """Return the returns, with a stopped run's final return carried on to its budget's end."""
+        """Return the returns, with a stopped run's recent mean carried on to its budget's end."""
         if self.status != "stopped" or not self.config.episodes:
             return self.returns
         unplayed = self.config.episodes - len(self.returns)
-        return np.concatenate([self.returns, np.full(unplayed, self.final_return, float)])
+        return np.concatenate([self.returns, np.full(unplayed, self.returns[-WINDOW:].mean())])
 
     @property
     def mean_return(self) -> float | None:
@@ -191,13 +215,21 @@ class Run:
     def solved_at(self) -> int | None:
         """Return the first episode at which the last 100 returns averaged the threshold or more.
 
-        A run that diverged is unsolved, whatever came before.
+        Failing that, it is the last episode if the last policy earns the threshold. A run that
+        diverged is unsolved, whatever came before.
         """
         if self.threshold is None or self.status == "diverged":
             return None
         full_windows = recent_means(self.returns, WINDOW)[WINDOW - 1 :]
         is_solved = full_windows >= self.threshold
-        return int(is_solved.argmax()) + WINDOW if is_solved.any() else None
+        if is_solved.any():
+            return int(is_solved.argmax()) + WINDOW
+        return len(self.returns) if self.ends_solved else None
+
+    @property
+    def advice(self) -> str:
+        """Return what went wrong and one thing to try, or nothing if the run went well."""
+        return advice_for(self)
 
     def summary(self) -> dict[str, Any]:
         """Return the content of summary.json."""
@@ -214,6 +246,8 @@ class Run:
         }
         if self.cut_off:
             summary["cut_off"] = self.cut_off
+        if advice := self.advice:
+            summary["advice"] = advice
         return summary
 
     @property

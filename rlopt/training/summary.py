@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from rlopt.command_line import shell_command
-from rlopt.settings.sources import presets
+from rlopt.settings import flag
+from rlopt.settings.config import USUAL_GAMMA, USUAL_LOG_STD
 from rlopt.training.stopping import REASONS, WINDOW
 
 if TYPE_CHECKING:
     from rlopt.training.result import Run
-
-WELL_SHORT = 0.25  # A run that ends this share below its preset's return is told of the preset.
 
 
 def summary_text(run: "Run") -> str:
@@ -20,7 +21,12 @@ def summary_text(run: "Run") -> str:
         f"{run.title}, {collector_name(run.engine, run.why_gymnasium)}",
         f"{run.status.title()} after {played:,} episodes and {run.steps:,} steps{reason}.",
     ]
-    if played:
+    if chosen := _chosen_numbers(run):
+        lines.insert(1, f"rlopt chose {' '.join(chosen)}")
+    if scored := len(run.final_returns):
+        on_what = f"the last policy, over {scored:,} fresh episodes"
+        lines.append(f"Mean return of {on_what}: {run.final_return:.6g}")
+    elif played:
         lines.append(f"Mean return of the last {min(played, WINDOW)}: {run.final_return:.6g}")
     if run.cut_off:
         lines.append(
@@ -30,7 +36,8 @@ def summary_text(run: "Run") -> str:
     if run.threshold is not None:
         verdict = f"Solved at episode {run.solved_at:,}" if run.solved_at else "Not solved"
         lines.append(f"{verdict} (the threshold is a mean of {run.threshold:g} over {WINDOW}).")
-    lines += _advice(run)
+    if advice := run.advice:
+        lines.append(advice)
     if run.folder:
         logs = run.folder.parent if run.folder.parent.name == "runs" else run.folder
         lines.append(f"Files:  {run.folder}")
@@ -48,15 +55,17 @@ def resume_command(command: str, folder: Path) -> str:
     return shell_command("python", "-m", f"rlopt.{command}", "--resume", folder)
 
 
-def _advice(run: "Run") -> list[str]:
-    """Point to the task's preset, if the run did not use it and ended well short of it."""
+def _chosen_numbers(run: "Run") -> list[str]:
+    """Return the flags for the numbers that rlopt chose. The usual ones go without saying."""
     config = run.config
-    preset = presets().get(config.env)
-    if not preset or config.env_args or run.status == "interrupted" or run.solved_at:
-        return []
-    if all(getattr(config, name) == preset[name] for name in ("agent", "batch", "lr")):
-        return []
-    near_enough = preset["reaches"] - WELL_SHORT * abs(preset["reaches"])
-    if run.final_return is not None and run.final_return >= near_enough:
-        return []
-    return [f"With --preset, rlopt reaches about {preset['reaches']:g} on this task."]
+    usual = {"gamma": USUAL_GAMMA, "log_std": USUAL_LOG_STD, "action_scale": [1.0]}
+    flags = []
+    for name in "lr", "batch", "episodes", *usual:
+        value = getattr(config, name)
+        if name in run.chosen and value not in (None, usual.get(name)):
+            flags.append(" ".join([flag(name), *map(str, np.ravel(value).tolist())]))
+    if "endless" in run.chosen and config.endless:
+        flags.append("--endless")
+    if "baseline_args" in run.chosen and config.baseline_args.get("cosines"):
+        flags.append(f"--baseline-args cosines={config.baseline_args['cosines']}")
+    return flags

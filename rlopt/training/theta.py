@@ -1,7 +1,7 @@
 """A run's theta means nothing without the features and the task that it was learned on.
 
 So it carries them along.
-."""
+"""
 
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from agents.episodes import Array
 from rlopt.rollout.memory import TaskState
+from rlopt.settings.config import NAMES, Config
 from rlopt.settings.parts import short_name
 
 
@@ -16,6 +17,7 @@ class LearnedOn(NamedTuple):
     name: str  # of the features, as --features takes it but without a file
     state: dict[str, Any] | None  # their attributes, or None if those could not be read
     task: TaskState | None = None
+    action_scale: tuple[float, ...] = (1.0,)
 
 
 class Theta(np.ndarray[Any, Any]):
@@ -25,10 +27,12 @@ class Theta(np.ndarray[Any, Any]):
 
     @classmethod
     def of(
-        cls, theta: Array, features: str, state: dict[str, Any] | None, task: TaskState
+        cls, theta: Array, config: Config, state: dict[str, Any] | None, task: TaskState
     ) -> "Theta":
         result = theta.view(cls)
-        result.learned_on = LearnedOn(short_name(features), state, task)
+        result.learned_on = LearnedOn(
+            short_name(config.features), state, task, tuple(config.action_scale)
+        )
         return result
 
     def __array_finalize__(self, source: Any) -> None:
@@ -49,6 +53,17 @@ class Theta(np.ndarray[Any, Any]):
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
+
+
+def settings_of(theta: Any) -> dict[str, Any]:
+    """Return the settings under which a run's theta is the policy that it was."""
+    learned_on: LearnedOn | None = getattr(theta, "learned_on", None)
+    if learned_on is None:
+        return {}
+    settings: dict[str, Any] = {"action_scale": list(learned_on.action_scale)}
+    if learned_on.name in NAMES["features"]:
+        settings["features"] = learned_on.name
+    return settings
 
 
 def task_of(theta: Any, env: str) -> TaskState | None:

@@ -103,7 +103,7 @@ def prime(maker: Maker, env: Any) -> None:
     RandomPlayer(maker, env).start(maker.seed % 2**30)
 
 
-def survey(maker: Maker, limit: int) -> Habits:
+def habits_of(maker: Maker, limit: int) -> Habits:
     """Return its habits, or refuse it if its copies cannot be made to pose one problem."""
     habits = Habits(has_memory=True, learns=True, needs_every_seed=True)  # until known otherwise
     refusal = ""

@@ -1,0 +1,136 @@
+"""Say when a run went wrong, and one thing to try. docs/usage.md gives the tests."""
+
+import math
+from typing import TYPE_CHECKING
+
+import gymnasium as gym
+import numpy as np
+
+from agents.episodes import Array
+from rlopt.rollout.lengths import ENDLESS
+from rlopt.settings.config import NAMES, Config
+from rlopt.settings.sources import presets
+from rlopt.training.stopping import WINDOW
+
+if TYPE_CHECKING:
+    from rlopt.training.result import Run
+
+FEWEST_UPDATES = 10  # A shorter run is too short to be judged.
+STRETCHES = 20  # The curve is cut into this many, to find its best.
+NOTABLE_FALL = 0.2  # of the gain from the start to that best stretch
+SURELY = 4  # standard errors, which allows for having picked the best of many stretches
+CLEARLY = 2  # standard errors
+MOSTLY = 0.95  # the share of the last quarter's episodes that tie, in a run that is stuck
+WELL_SHORT = 0.25  # A run that ends this share below its preset's return is told of the preset.
+FEWEST_STEPS = 200_000  # that are advised for PPO with a network
+
+
+def advice_for(run: "Run") -> str:
+    """Return a sentence or two, or nothing if the run went well or cannot be judged."""
+    if run.status == "interrupted":
+        return ""
+    preset = _about_the_preset(run)
+    config = run.config
+    is_too_short = len(run.returns) < FEWEST_UPDATES * config.batch
+    if run.status == "diverged" or is_too_short or config.lr == 0 or run.ends_solved:
+        return preset
+    trouble, remedy = _stuck(run) or _fell_back(run) or _no_better(run) or ("", "")
+    return f"{trouble} {preset or remedy}".strip()
+
+
+def _stuck(run: "Run") -> tuple[str, str] | None:
+    """Episodes that all earn the same give no gradient. That is fine only at the best return."""
+    late = run.returns[-len(run.returns) // 4 :]
+    usual = np.median(late)
+    if (late == usual).mean() < MOSTLY or not (run.last_returns == usual).mean() >= MOSTLY:
+        return None
+    if (run.returns == usual).all():
+        trouble = f"Every episode earned {usual:g}, so there was no gradient to learn from."
+        limit = run.config.max_episode_steps or 0
+        if (run.lengths == limit).all():
+            return trouble, f"If a goal lies further off, try --max-episode-steps {10 * limit}."
+        return trouble, "Try a reward for getting nearer to the goal."
+    if usual >= run.returns.max():
+        return None
+    trouble = (
+        f"The run is stuck: nearly all of its last {len(late):,} episodes earned {usual:g}, which "
+        f"gives no gradient, and earlier ones earned up to {run.returns.max():.6g}."
+    )
+    return trouble, _stronger_learner(run) or _smaller_rate(run)
+
+
+def _fell_back(run: "Run") -> tuple[str, str] | None:
+    stretches = np.array_split(run.returns, min(STRETCHES, len(run.returns) // 5))
+    best = max(stretches, key=np.mean)
+    fall = best.mean() - run.last_returns.mean()
+    gain = best.mean() - _first_returns(run).mean()
+    if not fall > max(SURELY * _standard_error(best, run.last_returns), NOTABLE_FALL * gain):
+        return None
+    if gain <= SURELY * _standard_error(best, _first_returns(run)):  # It never rose.
+        return None
+    trouble = f"The run fell back from its best, a mean return of about {best.mean():.4g}."
+    return trouble, _smaller_rate(run)
+
+
+def _no_better(run: "Run") -> tuple[str, str] | None:
+    first = _first_returns(run)
+    gain = run.last_returns.mean() - first.mean()
+    noise = CLEARLY * _standard_error(first, run.last_returns)
+    began = "it began" if run.began_from_theta else "untrained"
+    if gain < -noise:
+        trouble = f"The policy is worse than {began}, when it earned about {first.mean():.4g}."
+        return trouble, _smaller_rate(run)
+    if gain > noise or run.began_from_theta:
+        return None
+    trouble = f"The policy is no better than untrained, when it earned about {first.mean():.4g}."
+    return trouble, _stronger_learner(run) or f"Try a longer run: --steps {_round(5 * run.steps)}."
+
+
+def _first_returns(run: "Run") -> Array:
+    """Return the first batch's returns, and enough more of the early ones to show their noise."""
+    return run.returns[: max(run.config.batch, 5, min(WINDOW, len(run.returns) // 50))]
+
+
+def _standard_error(first: Array, second: Array) -> float:
+    """Return that of the difference between two means."""
+    return math.sqrt(sum(returns.var() / max(1, len(returns) - 1) for returns in (first, second)))
+
+
+def _smaller_rate(run: "Run") -> str:
+    smaller = f"{(run.config.lr or 0) / 5:.2g}"
+    if "lr" in run.chosen or run.config.opt not in NAMES["opt"]:
+        return f"Try a smaller rate: --lr {smaller}."
+    return f"Try the default rate, or else --lr {smaller}."  # One that was named may be far off.
+
+
+def _stronger_learner(run: "Run") -> str:
+    if (run.config.agent, run.config.policy) == ("ppo", "mlp"):
+        return ""
+    steps = _round(max(FEWEST_STEPS, run.steps))
+    return f"Try --agent ppo --policy mlp --hidden 64 64 --steps {steps}, without --lr."
+
+
+def _round(steps: int) -> int:
+    return int(float(f"{steps:.1g}"))
+
+
+def _about_the_preset(run: "Run") -> str:
+    """Point to the task's preset, if the run did not use it and ended well short of it."""
+    config = run.config
+    preset = presets().get(config.env)
+    if not preset or config.env_args or run.ends_solved or not _has_the_usual_limit(config):
+        return ""
+    if all(getattr(config, name) == preset[name] for name in ("agent", "batch", "lr")):
+        return ""
+    near_enough = preset["reaches"] - WELL_SHORT * abs(preset["reaches"])
+    if run.final_return is not None and run.final_return >= near_enough:
+        return ""
+    return f"With --preset, rlopt reaches about {preset['reaches']:g} on this task."
+
+
+def _has_the_usual_limit(config: Config) -> bool:
+    """Under another limit it is another task, of which the preset's return says nothing."""
+    own_limit = gym.spec(config.env).max_episode_steps
+    if own_limit is None:
+        return (config.max_episode_steps or 0) >= ENDLESS
+    return config.max_episode_steps == own_limit
