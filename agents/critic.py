@@ -10,10 +10,11 @@ from typing import Self
 import numpy as np
 
 from agents import shortcuts
-from agents.baselines import LeaveOneOut, RunningBaseline
+from agents.baselines import LeaveOneOut
 from agents.episodes import Array, Batch
 from agents.ranges import Decay
 from agents.returns import returns_to_go
+from agents.rounding import exact_mean
 from agents.shortcuts import take_columns
 from agents.value_functions import RidgeRegression, ValueTable
 
@@ -34,6 +35,8 @@ SHARE_OF_NEW_STEPS = 0.25
 # V learns from returns in which its own values stand in for rewards some 30 steps ahead. Whole
 # returns are too noisy in a long episode, and with a much shorter reach V would be slow to change.
 TARGET_LAMBDA = 0.97
+
+EPISODES_KEPT = 8  # In the mean returns to the horizon, all earlier episodes weigh as this many.
 
 # An advantage is a sum of some hundred differences of values, each with its own rounding error.
 ROUNDING_ERRORS = 200
@@ -78,12 +81,40 @@ class Examples:
         self.weights = np.append(self.weights, new.weights)[-capacity:]
 
 
+class Horizon:
+    """This watches the longest episodes. Once several have had that length, it is the task's end.
+
+    Until then, episodes end for reasons that lie in the state, and the time would only mislead.
+    """
+
+    def __init__(self) -> None:
+        self.mean_returns = np.zeros(0)  # those episodes' mean G_t, for each of their steps
+        self.n_episodes = 0  # behind that mean
+
+    @property
+    def is_known(self) -> bool:
+        return self.n_episodes > 1
+
+    def fit(self, batch: Batch) -> None:
+        longest = len(batch.returns)
+        if longest < len(self.mean_returns):
+            return
+        if longest > len(self.mean_returns):
+            self.mean_returns = np.zeros(longest)
+            self.n_episodes = 0
+        returns = batch.returns[:, batch.lengths == longest]
+        n_new = returns.shape[1]
+        self.n_episodes = min(self.n_episodes, EPISODES_KEPT) + n_new
+        change = exact_mean(returns) - self.mean_returns
+        self.mean_returns = self.mean_returns + n_new / self.n_episodes * change
+
+
 class Critic:
     """This baseline fits V(s, t) = b_t + f(s, t) to recent steps, and judges actions by GAE.
 
-    Here b_t is the mean return from step t on, and f is what the state adds to that. The critic
-    remembers a sample of earlier batches. So a batch of a few steps cannot make it forget, and a
-    huge one costs no more to fit.
+    Here b_t is the mean return from step t to the horizon, and f is what the state adds to that.
+    The critic remembers a sample of earlier batches. So a batch of a few steps cannot make it
+    forget, and a huge one costs no more to fit.
     """
 
     figure_group = "critic"
@@ -108,7 +139,7 @@ class Critic:
         self.values: ValueTable | RidgeRegression  # This is f.
         self.values = ValueTable(n_states) if n_states else RidgeRegression(n_inputs, cosines)
         self.b = np.zeros(0)  # as it was at the last fit; its last entry holds for all later t
-        self.mean_returns = RunningBaseline()
+        self.horizon = Horizon()
 
         steps_wanted = max(STEPS_PER_COSINE * cosines, STEPS_PER_STATE * n_states)
         self.capacity = min(steps_wanted, MOST_NUMBERS // n_inputs)
@@ -163,7 +194,7 @@ class Critic:
             weights=np.ones(len(columns)),
         )
         self.examples.extend(new, self.capacity)
-        self.mean_returns.fit(batch)
+        self.horizon.fit(batch)
         self.new_steps += len(columns)
         if self.new_steps >= SHARE_OF_NEW_STEPS * len(self.examples.times):
             self.refit()
@@ -171,8 +202,8 @@ class Critic:
     def refit(self) -> None:
         """Fit V to the steps that are remembered."""
         examples = self.examples
-        # Time says nothing in an endless task. In any other, nothing is left to earn in the end.
-        self.b = np.zeros(1) if self.endless else np.append(self.mean_returns.average, 0)
+        time_matters = self.horizon.is_known and not self.endless
+        self.b = self.horizon.mean_returns if time_matters else np.zeros(1)
         inputs = self._inputs(examples.observations, examples.times)
         self.values.fit(inputs, examples.targets - self._b_at(examples.times), examples.weights)
         examples.weights = self.memory * examples.weights
@@ -193,7 +224,7 @@ class Critic:
 
     def _inputs(self, observations: Array, times: Array) -> Array:
         """Return what f sees: the observation, t and b_t. With b_t it can stretch or undo that."""
-        clock = np.zeros_like(times) if self.endless else times
+        clock = np.minimum(times, len(self.b) - 1)  # This stays at 0 if time does not matter.
         return np.vstack([observations, clock, self._b_at(times)], dtype=observations.dtype)
 
     def _values_of_steps(self, batch: Batch) -> Array:

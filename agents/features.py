@@ -98,33 +98,41 @@ class ScaledFeatures(Features):
         self.squares = self.steps * (variance + (mean - self.centre) ** 2)
 
 
-class StandardizedFeatures(ScaledFeatures):
-    """Here the centre and the scale are the mean and the standard deviation of all steps so far.
+class TrackingFeatures(ScaledFeatures):
+    """These are scaled features whose centre goes on following the mean of all steps so far.
 
-    So the centre follows the states that a better policy leads to, where it matters most to tell
-    small differences apart.
+    So it moves to the states that a better policy leads to, where small differences matter most.
+    It stays at 0 while the mean lies within a standard deviation of that.
     """
+
+    def __init__(self, continuous: Array) -> None:
+        super().__init__(continuous)
+        self.mean = np.zeros(len(continuous))  # Here `squares` is taken about this.
 
     def calibrate(self, episodes: Episodes) -> None:
         observations = episodes.observations[:, episodes.real]
         self.noise = rounding_noise(observations)
-        means = exact_mean(observations)
-        self._set_units(means, (observations - means[:, None]).var(axis=1))
+        self.mean = exact_mean(observations).astype(float)
+        self._set_units((observations - self.mean[:, None]).var(axis=1))
 
     def fit(self, episodes: Episodes) -> None:
-        offsets = shortcuts.centred(episodes.observations, self.centre)
+        offsets = shortcuts.centred(episodes.observations, self.mean)
         offsets = shortcuts.zero_the_padding(offsets, episodes)
         self.steps += episodes.steps
         shift = offsets.sum(axis=1) / self.steps  # The earlier steps' offsets add up to 0.
+        self.mean = self.mean + shift
         squares = self.squares + np.vecdot(offsets, offsets)
         self.squares = np.maximum(0, squares - self.steps * shift**2)  # about the new mean
-        self._set_units(self.centre + shift, self.squares / self.steps)
+        self._set_units(self.squares / self.steps)
 
-    def _set_units(self, means: Array, variances: Array) -> None:
-        stds = np.sqrt(variances, dtype=float)
-        stds[stds <= self.noise] = np.inf  # What has never varied gets a feature of 0.
-        self.centre = np.where(self.continuous, means, 0).astype(float)
-        self.scale = np.where(self.continuous, stds, 1.0)
+    def _set_units(self, variances: Array) -> None:
+        """Move the centre smoothly from 0 to the mean, since a jump would change the policy."""
+        is_far = self.continuous & (self.mean**2 > variances)
+        self.centre = np.zeros(len(variances))
+        self.centre[is_far] = self.mean[is_far] - variances[is_far] / self.mean[is_far]
+        scale = np.sqrt(variances + (self.mean - self.centre) ** 2)
+        scale[scale <= self.noise] = np.inf  # What has never varied gets a feature of 0.
+        self.scale = np.where(self.continuous, scale, 1.0)
 
 
 class StateFeatures(Features):

@@ -54,7 +54,7 @@ class PPO(Reinforce):
     # rlopt uses these without --baseline and --features. Many steps on one batch would soon fit its
     # noise, so this learner needs the baseline with the least variance.
     default_baseline: ClassVar = "critic"
-    default_features: ClassVar = "standardized"
+    default_features: ClassVar = "tracking"
     fewest_episodes: ClassVar = 2  # With a critic, it is a batch's steps that count.
     gradient_scale: ClassVar = "advantages"  # They are scaled, so the rewards' units do not matter.
     figure_group: ClassVar = "policy"  # the heading in TensorBoard for what `figures` reports

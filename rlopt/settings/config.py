@@ -50,7 +50,7 @@ NAMES = {
     },
     "features": {
         "scaled": "agents.features:ScaledFeatures",
-        "standardized": "agents.features:StandardizedFeatures",
+        "tracking": "agents.features:TrackingFeatures",
         "raw": "agents.features:RawFeatures",
         "tiles": "agents.tiles:TileFeatures",
     },
