@@ -68,8 +68,9 @@ class PPO(Reinforce):
     }
 
     epochs: Count = 4  # passes over each batch
-    minibatch: Count = 512  # steps behind one gradient, at most
+    minibatch: Count = 256  # steps behind one gradient, at most
     epsilon: Positive = 0.2  # how far from 1 a ratio may go before it is clipped
+    kl_weight: NonNegative = 0.3  # of a penalty on the divergence from the policy that played
     pull: NonNegative = 0.3  # how hard a mean is pulled back once its actions are all clipped
     batches: int = field(default=0, init=False)  # how many have been used so far
 
@@ -129,6 +130,9 @@ class PPO(Reinforce):
         log_ratios = log_probabilities - minibatch.log_probabilities
         ratios = np.exp(np.minimum(log_ratios, LARGEST_LOG_RATIO))
         weights = clipped_weights(ratios, minibatch.advantages, self.epsilon)
+        # The clip only stops pushing. As sigma shrinks, one step can carry a ratio far past it, and
+        # this penalty brings it back. The mean of (log r)^2 / 2 is about the KL divergence.
+        weights -= self.kl_weight * log_ratios
         gradient = weights * distribution.score(parameters, minibatch.actions)
         # Where every action is clipped to the same bound, no advantage can show the way back.
         gradient -= self.pull * distribution.overshoot(parameters)

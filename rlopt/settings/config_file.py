@@ -53,14 +53,14 @@ def read(path: str | Path) -> ConfigFile:
 def before_format_4(settings: dict[str, Any]) -> dict[str, Any]:
     """Give a stored run the values that keep its meaning, for settings that it did not have.
 
-    A critic took every task to be endless, actions had their whole range, and PPO had no pull.
+    A critic took every task to be endless, actions had their whole range, and PPO no penalties.
     """
     if "action_scale" in settings:
         return settings
     has_no_critic = settings.get("baseline") in NAMES["baseline"].keys() - {"critic"}
     settings = {"endless": not has_no_critic, "action_scale": [1.0], **settings}
     if settings.get("agent") == "ppo" and isinstance(settings.get("agent_args"), dict):
-        settings["agent_args"] = {"pull": 0.0} | settings["agent_args"]
+        settings["agent_args"] = {"kl_weight": 0.0, "pull": 0.0} | settings["agent_args"]
     return settings
 
 

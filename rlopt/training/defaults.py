@@ -28,7 +28,7 @@ MOST_STEPS = 4_000_000  # in the default budget, if its episodes are very long
 GAMMA_FROM_LENGTH = {300: 0.997, 150: 0.995}
 
 # An optimizer's default rate suits a network whose layers have this many inputs in all.
-USUAL_WIDTH = 16
+USUAL_WIDTH = 13
 WIDTH_POWER = 0.85  # The rate falls a little more slowly than the width grows.
 
 # SGD's default rate suits a task on which an episode's gradient is about this long.
@@ -145,7 +145,7 @@ def _rate(setup: Setup, actor: Actor, pilot: Pilot) -> float:
 def _width(actor: Actor, pilot: Pilot) -> int:
     """Return how many inputs the layers have in all. Each one's weight adds to a step's effect.
 
-    Of a one-hot or a tiling, only the entries that are switched on count.
+    A measurement that never varies does not count, nor do the 0s of a one-hot or a tiling.
     """
     features = actor.features(pilot.sample_observation)
     active = max(1, int((features != 0).sum()))

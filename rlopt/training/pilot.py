@@ -28,6 +28,7 @@ from rlopt.settings.config import USUAL_GAMMA, USUAL_LOG_STD
 MOST_EPISODES = 24
 ENOUGH_STEPS = 600  # A trial ends with the episode that reaches this, but plays two at least.
 LONGEST = 300  # An episode is followed for this many steps, and after that its length is looked up.
+STEPS_BETWEEN_LOOKS = 7  # at the observation
 
 SMALLER_SCALES = (0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001)
 LARGER_SCALES = (10.0, 100.0, 1000.0, 10_000.0, 100_000.0)
@@ -37,9 +38,10 @@ MOST_SEPARATE = 8  # numbers of an action that are each tried for a scale of the
 
 
 class Trial(NamedTuple):
-    """These are the rewards of a few episodes, which begin in the same way in every trial."""
+    """These are a few episodes, which begin in the same way in every trial."""
 
-    episodes: list[Array]
+    episodes: list[Array]  # the rewards of each
+    observations: Array  # (D, n), a sample
 
     @property
     def totals(self) -> Array:
@@ -68,7 +70,6 @@ class Pilot:
     def __init__(self, environment: Environment) -> None:
         self.environment = environment
         self.has_real_actions = environment.distribution.n_log_stds > 0
-        self.first_observation: Array | None = None  # (D, 1), once an episode has begun
 
     @functools.cached_property
     def typical_length(self) -> float:
@@ -107,11 +108,13 @@ class Pilot:
 
     @functools.cached_property
     def sample_observation(self) -> Array:
-        """Return a (D, 1) observation in which every measurement is 1, and the one-hots are set."""
-        continuous = self.environment.continuous[:, None]
-        if continuous.all() or self._untrained is None or self.first_observation is None:
-            return continuous.astype(float)
-        return np.where(continuous, 1.0, self.first_observation)
+        """Return a (D, 1) observation with its one-hots, and 1 for each measurement that varies."""
+        continuous = self.environment.continuous
+        if self._untrained is None:
+            return continuous[:, None].astype(float)
+        seen = self._untrained.observations
+        varies = (seen != seen[:, :1]).any(axis=1)
+        return np.where(continuous, varies, seen[:, 0])[:, None]
 
     @functools.cached_property
     def action_scale(self) -> list[float]:
@@ -185,17 +188,19 @@ class Pilot:
     def _trial(self, scale: list[float]) -> Trial:
         """Play as an untrained policy does, with actions of this scale."""
         episodes: list[Array] = []
+        observations: list[Array] = []
         with self.environment.rehearsal() as twin, np.errstate(all="ignore"):
             draw = self._gaussian_actions(scale) if self.has_real_actions else None
             player = RandomPlayer(twin.maker, twin.env, draw)
             player.start(0)
-            self.first_observation = twin.observations([player.observation])
             while len(episodes) < MOST_EPISODES:
-                episodes.append(_rewards_of_an_episode(player, min(twin.limit, LONGEST)))
+                rewards, seen = _episode(player, twin)
+                episodes.append(rewards)
+                observations += seen
                 if len(episodes) >= 2 and sum(map(len, episodes)) >= ENOUGH_STEPS:
                     break
                 player.reset(len(episodes))
-        return Trial(episodes)
+        return Trial(episodes, np.hstack(observations))
 
     def _gaussian_actions(self, scale: list[float]) -> Callable[[], Any]:
         size = self.environment.distribution.n_log_stds
@@ -219,9 +224,13 @@ def _remembered_pilot(name: str, arguments: tuple[tuple[str, Any], ...], limit: 
     return Pilot(Environment(name, gym.spec(name), dict(arguments), limit, TaskState(name, 0)))
 
 
-def _rewards_of_an_episode(player: RandomPlayer, limit: int) -> Array:
+def _episode(player: RandomPlayer, environment: Environment) -> tuple[Array, list[Array]]:
+    """Play one episode. Return its rewards, and a few of its observations."""
     rewards = []
-    for _ in range(limit):
+    observations = []
+    for t in range(min(environment.limit, LONGEST)):
+        if t % STEPS_BETWEEN_LOOKS == 0:
+            observations.append(environment.observations([player.observation]))
         reward, is_over = player.step()
         rewards.append(reward)
         if is_over:
@@ -229,4 +238,4 @@ def _rewards_of_an_episode(player: RandomPlayer, limit: int) -> Array:
     played = np.array(rewards, float).reshape(len(rewards))
     if not np.isfinite(played).all():
         raise FloatingPointError("a reward is not finite")
-    return played
+    return played, observations
