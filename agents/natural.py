@@ -13,6 +13,8 @@ from agents.reinforce import Reinforce
 MOST_ITERATIONS = 20  # of conjugate gradients; each costs about as much as one gradient
 TOLERANCE = 1e-7  # They stop once the residual is this much shorter than b: float32's precision.
 
+MOST_STEPS = 16_384  # F is a mean over steps, so a sample of this many does for a larger batch.
+
 
 def conjugate_gradients(product: Callable[[Array], Array], b: Array) -> Array:
     """Return the x that solves M x = b, for a positive definite M known only by product(v) = M v.
@@ -76,9 +78,12 @@ class Natural(Reinforce):
 
     def fisher(self, theta: Array, batch: Batch) -> Callable[[Array], Array]:
         """Return the function that multiplies a vector by the damped Fisher information F."""
-        features = batch.features[:, batch.real]
-        parameters = batch.parameters[:, batch.real]
-        n_steps = batch.steps
+        columns = batch.real
+        if len(columns) > MOST_STEPS:
+            columns = np.random.default_rng(0).choice(columns, MOST_STEPS, replace=False)
+        features = batch.features[:, columns]
+        parameters = batch.parameters[:, columns]
+        n_steps = len(columns)
         tangent = self.policy.network.tangent(theta, features)
         _, backward = self.policy.network.forward(theta, features)
 

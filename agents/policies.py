@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agents import shortcuts
 from agents.episodes import Array, Batch
 from agents.interfaces import Distribution, Network
 
@@ -44,8 +45,7 @@ class Policy:
 
     def parameters(self, theta: Array, features: Array, masks: Array | None = None) -> Array:
         """Return the distribution's parameters, such as probabilities, in each of N states."""
-        outputs, _ = self.network.forward(theta, features)
-        outputs = np.ascontiguousarray(outputs)  # Sparse features leave them in a slower layout.
+        outputs = shortcuts.outputs_of(self.network, theta, features)  # by `network.forward`
         return self.distribution.parameters(outputs, masks)
 
     def score(self, theta: Array, batch: Batch, weights: Array) -> Array:

@@ -16,6 +16,7 @@ from types import CodeType
 import numpy as np
 
 from agents.episodes import Array, Batch, Episodes
+from agents.interfaces import Network
 
 ReturnsToGo = Callable[[Array, float], Array]  # the function in returns.py
 Score = Callable[[Array, Batch, Array], Array]  # the method `Policy.score`
@@ -23,6 +24,8 @@ Score = Callable[[Array, Batch, Array], Array]  # the method `Policy.score`
 CHECKSUM = 1025872499  # of the text of `returns_to_go`, as it was when the products were tested
 BLOCK = 24  # steps whose returns one matrix product gives; two rounds of it cover 576 steps
 FEW_COLUMNS = 2000  # With fewer than this, picking columns out costs more than it saves.
+MANY_COLUMNS = 32_768  # The score is added up from runs of this many, to bound its memory.
+PIECE = 4096  # Any other work that needs many numbers for each column takes this many at once.
 WIDE = 32  # From this many features on, it pays to copy them into another layout.
 MANY_FEATURES = 101  # Past either of these two sizes, a sparse matrix was measured to be quicker.
 MANY_ENTRIES = 200_000
@@ -102,17 +105,35 @@ def quick_score(score: Score, theta: Array, batch: Batch, weights: Array) -> Arr
     """Return `score(theta, batch, weights)`, skipping a tied batch or a lot of padding."""
     if all_zero(weights):
         return np.zeros(len(theta))
-    is_mostly_padding = len(weights) >= 2 * batch.steps
-    if len(weights) < FEW_COLUMNS or not is_mostly_padding:
+    is_mostly_padding = len(weights) >= FEW_COLUMNS and len(weights) >= 2 * batch.steps
+    if len(weights) <= MANY_COLUMNS and not is_mostly_padding:
         return score(theta, batch, weights)
     used = np.flatnonzero(weights != 0)
-    used_steps = replace(  # This new batch works out its own features, from fewer observations.
-        batch,
-        observations=take_columns(batch.observations, used),
-        actions=take_columns(batch.actions, used),
-        parameters=take_columns(batch.parameters, used),
-    )
-    return score(theta, used_steps, weights[used])
+    total = np.zeros(len(theta))
+    for piece in pieces(len(used), MANY_COLUMNS):
+        columns = used[piece]
+        some_steps = replace(  # This new batch works out its own features, from fewer observations.
+            batch,
+            observations=take_columns(batch.observations, columns),
+            actions=take_columns(batch.actions, columns),
+            parameters=take_columns(batch.parameters, columns),
+        )
+        total += score(theta, some_steps, weights[columns])
+    return total
+
+
+def pieces(n_columns: int, size: int = PIECE) -> list[slice]:
+    """Cut so many columns into runs, so that what is worked out from each takes little memory."""
+    return [slice(start, start + size) for start in range(0, n_columns, size)]
+
+
+def outputs_of(network: Network, theta: Array, features: Array) -> Array:
+    """Return a network's outputs, without holding all of its hidden units in memory at once."""
+    n_columns = features.shape[1]
+    if n_columns <= PIECE:
+        outputs, _ = network.forward(theta, features)
+        return np.ascontiguousarray(outputs)  # Sparse features leave them in a slower layout.
+    return np.hstack([outputs_of(network, theta, features[:, run]) for run in pieces(n_columns)])
 
 
 def quick_returns(returns_to_go: ReturnsToGo, rewards: Array, gamma: float) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from agents.episodes import Array
 from agents.rounding import FLOAT64_NOISE
+from agents.shortcuts import pieces
 
 # A table counts this much of a visit at the overall mean, so that it never divides by 0.
 IMAGINED_VISITS = 0.01
@@ -30,8 +31,6 @@ SCREENING_STEPS = 1024  # The latest steps, up to this many, decide which entrie
 # with the data, so that float32's rounding errors never outweigh it.
 RIDGE = 0.1
 RIDGE_PER_STEP = 1e-4
-
-PIECE = 4096  # The basis is worked out for this many steps at once, which bounds its memory.
 
 
 class ValueTable:
@@ -124,6 +123,9 @@ class RidgeRegression:
 
         # The waves run faster along the inputs that matter more. The fourth root leaves room for
         # an input that says little alone, and much together with others.
+        if len(inputs) > MOST_CURVED:  # Of so many, some would explain this much by chance.
+            by_chance = 2 * np.log(len(inputs)) / min(len(targets), SCREENING_STEPS)
+            shares = np.maximum(0, shares - by_chance)
         importance = (shares[self.rows[:MOST_CURVED]] + 1e-12) ** 0.25
         importance /= np.linalg.norm(importance)  # So each wave keeps about its frequency.
         self.frequencies = self.waves * importance.astype(np.float32)
@@ -162,8 +164,3 @@ def standardized(rows: Array, means: Array, stds: Array) -> Array:
     x = rows - means
     x /= stds
     return np.clip(x, -FURTHEST, FURTHEST, out=x).astype(np.float32, copy=False)
-
-
-def pieces(n_columns: int) -> list[slice]:
-    """Cut so many columns into runs of at most PIECE."""
-    return [slice(start, start + PIECE) for start in range(0, n_columns, PIECE)]

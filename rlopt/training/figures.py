@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from agents.episodes import Array, Batch
+from agents.shortcuts import quick_score
 from rlopt.errors import UserError
 from rlopt.training.guards import Guard
 
@@ -103,7 +104,8 @@ def _signal_to_noise(training: "Training", batch: Batch) -> float:
     for group in range(min(GROUPS, n_episodes)):
         is_member = (group_of_episode == group).astype(advantages.dtype)
         weights = advantages * (is_member / is_member.sum())
-        estimates.append(training.actor.policy.score(batch.theta, batch, weights.ravel()))
+        score = training.actor.policy.score
+        estimates.append(quick_score(score, batch.theta, batch, weights.ravel()))
 
     mean = np.mean(estimates, axis=0, dtype=float)
     noise = np.var(estimates, axis=0, ddof=1, dtype=float).sum() / len(estimates)

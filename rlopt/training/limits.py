@@ -7,6 +7,8 @@ from rlopt.rollout.environment import Environment
 from rlopt.settings.config import MAX_NUMBERS, Config
 
 MAX_PARAMETERS = MAX_NUMBERS // 10  # An optimizer keeps several arrays of theta's size.
+COPIES = 4
+BOOKKEEPING = 24
 
 
 def largest_batch(config: Config, environment: Environment) -> int:
@@ -49,4 +51,10 @@ def _layers(config: Config, environment: Environment) -> list[int]:
 
 
 def _numbers_per_step(config: Config, environment: Environment) -> int:
-    return len(environment.continuous) + sum(_layers(config, environment))
+    """Return how many numbers one step of a batch takes up."""
+    n_observed = len(environment.continuous)
+    numbers = n_observed + sum(_layers(config, environment))
+    if config.agent in ("reinforce", "exact") and config.baseline != "critic":
+        return numbers
+    # Other learners also keep copies of each step, with its value, its advantage and its place.
+    return numbers + COPIES * (n_observed + environment.distribution.n_outputs) + BOOKKEEPING

@@ -1,4 +1,4 @@
-"""The distributions, the critic, the natural gradient and PPO, against independent calculations."""
+"""The distributions, GAE, the natural gradient and PPO, against independent calculations."""
 
 import numpy as np
 import pytest
@@ -6,11 +6,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from agents.baselines import LeaveOneOut
-from agents.critic import Critic, gae
+from agents.critic import gae
 from agents.distributions import Gaussian, Sigmoid, Softmax
 from agents.features import RawFeatures
 from agents.independent import Independent
 from agents.natural import Natural, conjugate_gradients, natural_direction
+from agents.networks import Linear, WithLogStd
+from agents.policies import Policy
 from agents.ppo import PPO, clipped_weights
 from agents.regularizers import Regularizer
 from agents.reinforce import Reinforce
@@ -64,50 +66,6 @@ def test_gae_by_hand(lam, terminated, truncated):
     assert_allclose(
         gae(rewards[:3], values[:3], np.array([0, 8.0]), alive[:3], 0.5, lam), advantages[:3]
     )
-
-
-@pytest.mark.parametrize("n_states", [0, 1])
-@pytest.mark.parametrize("terminated, value", [(True, 1), (False, 2)])
-def test_the_critic_bootstraps_at_a_time_limit_and_not_at_a_termination(
-    batch_of, n_states, terminated, value
-):
-    critic = Critic(1, n_states, 0.5, 0.9)
-    for _ in range(60):
-        critic.fit(batch_of([[1] * 8], gamma=0.5, terminated=np.full(8, terminated)))
-    assert critic.values(np.zeros((1, 1))) == pytest.approx(value, abs=1e-3)
-
-
-@pytest.mark.parametrize("steps, batches, error", [(30, 30, 0.25), (30_000, 2, 0.1)])
-def test_the_critic_is_sound_on_tiny_and_on_huge_batches(batch_of, steps, batches, error):
-    rng, critic = np.random.default_rng(0), Critic(2, 0, 0, 0.9)
-
-    def draw(n):
-        x = rng.uniform(-2, 2, (2, n))
-        return x * [[1e-4], [50]] + [[0], [1e4]], np.sin(1.5 * x[0]) + x[0] * x[1] / 2 + 100
-
-    for _ in range(batches):
-        observations, values = draw(steps)
-        critic.fit(batch_of([values + rng.normal(0, 0.2, steps)], observations=observations))
-    observations, values = draw(1000)
-    assert np.std(critic.values(observations) - values) < error < values.std() / 3
-    assert (
-        len(critic.past_targets) <= critic.capacity
-        and abs(critic.values(1e9 * observations) - 100).max() < 5
-    )
-
-
-def set_values(critic, values):
-    critic.values.w = np.array(values, float)
-    critic.past_targets = np.zeros(1)  # as if it had been fitted
-
-
-def test_the_critic_as_a_baseline_gives_the_centred_generalized_advantage(batch_of):
-    critic = Critic(1, 2, 0.5, 0.5)
-    set_values(critic, [2, 6])
-    ending = {"terminated": np.array([True, False]), "final_observations": np.ones((1, 2))}
-    batch = batch_of([[1, 3], [4, 0]], (2, 1), [[0, 0, 1, 1]], gamma=0.5, **ending)
-    advantages = ((batch.returns - critic(batch)) * batch.alive).ravel()
-    assert_allclose(advantages[:3], np.array([1.5, 4, -2]) - 3.5 / 3)
 
 
 def learner(kind, policy, **settings):
@@ -164,7 +122,8 @@ def test_clipping_by_hand():
 
 @pytest.mark.parametrize("masked", [False, True])
 def test_ppos_gradient_is_that_of_the_clipped_objective(any_policy, played, slope_of, masked):
-    agent = learner(PPO, any_policy(), epsilon=0.05, regularizer=Regularizer(0.1, 0.2, 0.3))
+    regularizer = Regularizer(0.1, 0.2, 0.3)
+    agent = learner(PPO, any_policy(), epsilon=0.05, kl_weight=0.4, regularizer=regularizer)
     start, batch = played(agent, 5, masked)
     advantages = (batch.returns - agent.baseline(batch)).ravel()[batch.real]
     advantages /= np.sqrt(np.mean(advantages**2))
@@ -172,18 +131,34 @@ def test_ppos_gradient_is_that_of_the_clipped_objective(any_policy, played, slop
 
     def objective(theta):
         now = agent.policy.parameters(theta, batch.features, batch.masks)
-        ratios = np.exp(
-            distribution.log_probabilities(now, batch.actions) - batch.log_probabilities
-        )[batch.real]
+        log_ratios = distribution.log_probabilities(now, batch.actions) - batch.log_probabilities
+        ratios = np.exp(log_ratios[batch.real])
         both = ratios * advantages, np.clip(ratios, 0.95, 1.05) * advantages
         clipped.append(np.mean(both[1] < both[0]))
         bonus = 0.3 * distribution.entropy(now)[batch.real].mean()
+        bonus -= 0.4 * np.mean(np.log(ratios) ** 2) / 2
         return np.minimum(*both).mean() + bonus - 0.05 * theta @ theta - 0.2 * abs(theta).sum()
 
     gradient_at = next(agent.gradients(batch))
     for theta in start + np.random.default_rng(0).normal(0, 0.3, (3, len(start))):
         assert_allclose(gradient_at(theta), slope_of(objective, theta), rtol=1e-5, atol=1e-6)
     assert 0 < np.mean(clipped) < 1
+
+
+def test_a_mean_is_pulled_back_only_from_two_deviations_past_a_bound(played):
+    gaussian = Gaussian(2, low=[-1, 0], high=[1, np.inf])
+    means = np.array([[-3, -1.9, 0, 1.9, 4], [-5, -0.1, 0, 9, 1e9]])
+    parameters = np.vstack([means, np.full((2, 5), np.log(0.5))])
+    wanted = [[-1, 0, 0, 0, 2], [-4, 0, 0, 0, 0], [0] * 5, [0] * 5]
+    assert_allclose(gaussian.overshoot(parameters), wanted, atol=1e-12)
+
+    policy = Policy(WithLogStd(Linear(4, 2), 2, -0.5), gaussian)
+    pulled, free = (learner(PPO, policy, pull=pull) for pull in (0.5, 0))
+    theta, batch = played(pulled, 0)
+    theta[:4] = 0, 0, 0, 11  # The first mean is 11 in every state,
+    theta[4:] = 0, 0, 0, 1, 0, 0  # and both deviations are 1.
+    added = next(pulled.gradients(batch))(theta) - next(free.gradients(batch))(theta)
+    assert added[3] == pytest.approx(-0.5 * 8) and not added[4:].any()
 
 
 @pytest.mark.parametrize("exact", [False, True])
@@ -207,39 +182,6 @@ def test_each_epoch_uses_every_step_once_in_a_new_order(any_policy, played):
     assert len(fitted) == 1 and not np.allclose(
         next(agent.gradients(batch))(theta), gradients[0, 0]
     )
-
-
-def test_the_critics_targets_and_table_by_hand(batch_of):
-    critic = Critic(1, 2, 0.5, 0.9)
-    ending = {"terminated": np.array([True, False]), "final_observations": np.ones((1, 2))}
-    batch = batch_of([[1, 2], [4, 8], [0, 8]], (2, 3), [[0, 0, 1, 1, 1, 1]], gamma=0.5, **ending)
-    assert_array_equal(critic(batch), LeaveOneOut()(batch))  # until it has been fitted
-    critic.fit(batch)
-    means = [(3 + 8) / 2, (4 + 12 + 8) / 3]
-    assert_allclose(critic.values(np.array([[0, 1]])), means, atol=0.01)
-    after = critic.values(np.array([[1]]))[0]
-    assert_allclose(
-        critic.targets(batch)[batch.real], [3, 8 + after / 8, 4, 12 + after / 4, 8 + after / 2]
-    )
-
-
-@pytest.mark.parametrize("error, kept", [(1e-13, False), (1e-8, True)])
-def test_the_critics_rounding_errors_are_no_advantage(batch_of, error, kept):
-    critic = Critic(1, 2, 0.99, 0.9)
-    set_values(critic, [100, 100 + error])
-    batch = batch_of(
-        np.ones((2, 2)), None, [[0, 1, 0, 1]], gamma=0.99, terminated=np.zeros(2, bool)
-    )
-    assert np.isfinite(critic(batch)).all() and (critic(batch) != batch.returns).any() == kept
-
-
-def test_a_large_batch_leaves_half_of_the_critics_sample_to_earlier_ones(batch_of):
-    critic = Critic(1, 0, 0, 0.9, cosines=2, memory=0.5)
-    for reward in 1, 2, 3:
-        critic.fit(batch_of([[reward] * 100]))
-    assert_array_equal(critic.past_targets, np.repeat([2, 3], 32))
-    assert_array_equal(critic.past_weights, np.repeat([0.5, 1], 32))
-    assert critic.values.mean == pytest.approx(8 / 3)
 
 
 @pytest.mark.parametrize("masked", [False, True])

@@ -148,7 +148,7 @@ def test_each_stopping_rule_fires_and_is_named(rule, reason):
 
 
 def test_one_small_gradient_is_not_convergence():
-    config, stopping = Config(stop_gradient=1, patience=3), Stopping()
+    config, stopping = Config(stop_gradient=1, patience=3, batch=16, episodes=16), Stopping()
     (history := History(config, None)).extend(np.arange(16.0), np.ones(16))
     said = [stopping.reason(config, history, [norm]) for norm in (0, 0, 5, 0, 0, 0)]
     assert said == ["", "", "", "", "", "gradient"]

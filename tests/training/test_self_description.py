@@ -141,7 +141,7 @@ def test_grpos_penalty_holds_the_policy_near_its_reference():
 
 
 def test_the_exact_learner_leaves_its_episodes_and_its_batch_as_they_were():
-    training = Training(Setup.of({"agent": "exact", "env": "FrozenLake-v1"}))
+    training = Training(Setup.of({"agent": "exact", "env": "FrozenLake-v1", "batch": 16}))
     episodes = training.collector.collect(training.theta, 0)
     played = episodes.totals.copy()
     batch = training.agent.prepare(episodes)
