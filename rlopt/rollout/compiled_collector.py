@@ -33,9 +33,10 @@ class CompiledCollector:
         self.states[...] = self.seen[...] = 0
         totals, tallies = aligned((1, lanes), np.float64), aligned((2, lanes), np.float32)
         self.terminated = np.empty(batch, bool)
-        log = aligned((D + P + 2, columns), dtype)
+        log = aligned((D + P + 1, columns), dtype)
+        rewards = aligned((1, columns), physics.reward_dtype)
         actions = aligned((shape.actions, columns), np.int32 if shape.choices else dtype)
-        outputs = self.states, self.seen, totals, tallies, self.terminated, log, actions
+        outputs = self.states, self.seen, totals, tallies, self.terminated, log, actions, rewards
         inputs = (
             self.key,
             physics.constants,
@@ -45,8 +46,9 @@ class CompiledCollector:
         )
         self.arguments = batch, *inputs, *outputs
 
-        self.observations, self.parameters = log[:D], log[D:-2]
-        self.rewards, self.alive = log[-2:, : limit * batch].reshape(2, limit, batch)
+        self.observations, self.parameters = log[:D], log[D:-1]
+        self.rewards = rewards[0, : limit * batch].reshape(limit, batch)
+        self.alive = log[-1, : limit * batch].reshape(limit, batch)
         self.actions = actions if actor.policy.distribution.action_shape else actions[0]
         self.totals, self.lengths = totals[0, :batch], tallies[0, :batch]
         self.final_observations, self.limit = self.seen[-D:, :batch], limit

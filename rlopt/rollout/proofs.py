@@ -2,24 +2,19 @@
 
 import contextlib
 import copy
-from typing import Any
 
 import numpy as np
 
 from agents.episodes import Array
-from rlopt.inspection.check_cache import CheckCache, checks_on
+from rlopt.inspection.check_cache import checks_on
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.compiled_collector import CompiledCollector
 from rlopt.rollout.compiled_policy import CompiledPolicy
 from rlopt.rollout.policy_proof import TRIALS, prove_the_policy
-from rlopt.rollout.simulator_collector import SimulatorCollector, differing_method
-from rlopt.rollout.table_collector import TableCollector, TabulatedPolicy
+from rlopt.rollout.table_collector import TableCollector
 from rlopt.simulators.classic.physics import classic_physics, module_of
-from rlopt.simulators.own import simulator
 from rlopt.simulators.physics import OTHER_PHYSICS, NotCompiled, Physics
 from rlopt.simulators.tables.table import Table
-
-simulator_checks = CheckCache(lambda: [simulator])
 
 
 def for_classic_control(actor: Actor, batch: int, seed: int) -> CompiledCollector:
@@ -45,41 +40,13 @@ def for_a_table(actor: Actor, table: Table, batch: int, seed: int) -> CompiledCo
 
 
 def for_a_simulator(actor: Actor, batch: int, seed: int) -> CompiledCollector:
-    from rlopt.simulators.own.physics import own_physics, where_it_failed
-    from rlopt.simulators.own.translation import Translation
+    from rlopt.rollout.simulator_collector import SimulatorCollector
+    from rlopt.simulators.own.check import checked_copies
 
-    environment = actor.environment
-    translation = Translation(environment.env)
-    physics = own_physics(environment.env, translation)
-    policy: Any
-    if environment.n_states:
-        policy = TabulatedPolicy(actor, np.arange(environment.n_states, dtype=np.float32)[None])
-    else:
-        policy = CompiledPolicy(actor, physics.dtype)
-    collector = SimulatorCollector(actor, physics, policy, batch, seed, environment.limit)
-
-    def fails_to_compile() -> str:
-        try:
-            collector.compile()
-        except Exception as error:
-            return where_it_failed(error, translation)
-        return ""
-
-    def differs() -> str:
-        try:
-            method, cause = differing_method(collector), "this gives other results once compiled"
-        except Exception as error:
-            method, cause = "transition", f"once compiled, this raised {type(error).__name__}"
-        return method and translation.at_method(method, cause)
-
-    if reason := simulator_checks.result((physics.name, policy.shape), fails_to_compile):
-        raise NotCompiled(reason)
+    copies = checked_copies(actor.environment.env, batch)
+    collector = SimulatorCollector(actor, copies, batch, seed)
+    collector.compile()
     prove_the_policy(collector)
-    values = *physics.constants[2:4], *translation.data
-    data = [hash(np.asarray(value).tobytes()) for value in values]
-    key = physics.name, policy.shape, environment.limit, *data
-    if reason := simulator_checks.result(key, differs):
-        raise NotCompiled(reason)
     return collector
 
 

@@ -1,75 +1,76 @@
-"""Play episodes on a user's `Simulator`, and see whether its compiled copy does the same."""
+"""Play episodes on a user's `Simulator`: compiled, and in plain Python where that gives up."""
 
-import copy
 import hashlib
+import warnings
 from typing import Any
 
 import numpy as np
 
 from agents.episodes import Array, Episodes
-from rlopt.errors import Diverged, UserError
+from rlopt.errors import Diverged, reraise
+from rlopt.rollout.actor import Actor
 from rlopt.rollout.compiled_collector import CompiledCollector
-from rlopt.rollout.gymnasium_collector import GymnasiumCollector
+from rlopt.rollout.compiled_policy import CompiledPolicy
+from rlopt.rollout.table_collector import TabulatedPolicy
+from rlopt.simulators.compiler.machine_code import FINISHED
+from rlopt.simulators.own.copies import Copies
+from rlopt.simulators.own.physics import RESULT, own_physics
+from rlopt.simulators.own.translation import at_line
 
-LANES, STEPS = 32, (0, 1, 2, 5, 10, 20, 50, 99, 199, 499)  # at which the two are compared
+OFTEN = 10  # batches that were played in Python, after which the user is told why
 
 
 class SimulatorCollector(CompiledCollector):
     """The simulator draws from one NumPy generator, which is set anew for each batch."""
 
-    def collect(self, theta: Array, first: int, limit: int | None = None) -> Episodes:
-        self.seed(first)
-        try:
-            return super().collect(theta, first, limit)
-        except Exception as error:
-            if limit is not None or isinstance(error, Diverged | UserError):
-                raise
-            # Compiled code leaves no traceback. The same mistake in plain Python names its line.
-            GymnasiumCollector(self.actor, self.batch, self.key).collect(theta, first)
-            raise UserError(
-                f"--env {self.environment.name} raised {type(error).__name__}: {error}. "
-                "Run with --engine gymnasium to find the line"
-            ) from error
+    def __init__(self, actor: Actor, copies: Copies, batch: int, seed: int) -> None:
+        self.copies = copies
+        self.switchboard = np.array([*copies.compiled, FINISHED], np.int64)
+        self.replays = 0  # how many batches were played in Python
+        physics = own_physics(copies, self.switchboard)
+        environment = actor.environment
+        policy: Any
+        if environment.n_states:
+            states = np.arange(environment.n_states, dtype=np.float32)
+            policy = TabulatedPolicy(actor, states[None])
+        else:
+            policy = CompiledPolicy(actor, physics.dtype)
+        super().__init__(actor, physics, policy, batch, seed, environment.limit)
 
-    def seed(self, first: int) -> None:
+    def collect(self, theta: Array, first: int, limit: int | None = None) -> Episodes:
+        episodes = self._played(self.copies.compiled, theta, first, limit)
+        if episodes is not None:
+            return episodes
+        place = self.copies.translation.places[self.switchboard[RESULT] - 1]
+        python = self.copies.python
+        python.error = None
+        episodes = self._played(python.functions, theta, first, limit)
+        if episodes is None:
+            if isinstance(python.error, Exception | SystemExit):
+                reraise(f"playing {self.environment.name}", python.error)
+            raise KeyboardInterrupt  # Only that can also come before the callback's `try`.
+        self.replays += 1
+        if self.replays == OFTEN:
+            cause = "batches are being played in plain Python, which is slower, because of this"
+            warnings.warn(at_line(place, cause), stacklevel=2)
+        return episodes
+
+    def _played(
+        self, functions: list[Any], theta: Array, first: int, limit: int | None
+    ) -> Episodes | None:
+        """Play a batch with one of the two copies. Return None if that copy did not finish."""
+        self.switchboard[:] = *functions, FINISHED
+        self._seed(first)
+        try:
+            episodes = super().collect(theta, first, limit)
+        except Diverged:
+            if self.switchboard[RESULT] == FINISHED:
+                raise
+            return None
+        return episodes if self.switchboard[RESULT] == FINISHED else None
+
+    def _seed(self, first: int) -> None:
         digest = hashlib.blake2b(b"%d %d" % (self.key, first), digest_size=16).digest()
         state = {"state": int.from_bytes(digest), "inc": 2 * self.key + 1}
         fresh = {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}
-        self.physics.generator.bit_generator.state = fresh
-
-
-def differing_method(collector: CompiledCollector) -> str:
-    """The first whose copy gives another result, from the same state and with the same draws."""
-    from rlopt.simulators.own.draws import MatchingGenerator
-
-    actor, physics, limit = collector.actor, collector.physics, min(collector.limit, STEPS[-1] + 1)
-    trial = SimulatorCollector(actor, physics, collector.policy, LANES, 0, limit)
-    env, theta = copy.copy(actor.environment.env), actor.policy.network.start(physics.generator)
-
-    def differs(lane: Any, seen: Any, over: bool) -> bool:
-        ours, theirs = [*trial.states[:, lane]], [*env.state]
-        if not over or not actor.environment.n_states:
-            ours += [*trial.final_observations[:, lane]]
-            theirs += [*actor.environment.observations([seen])[:, 0]]
-        return not np.allclose(ours, theirs, 1e-5, 1e-6, equal_nan=True)
-
-    trial.seed(0)
-    env.np_random = MatchingGenerator(physics.generator)
-    trial.collect(theta, 0, limit=0)
-    if any(differs(lane, env.reset()[0], False) for lane in range(LANES)):
-        return "initial"
-    for t in (t for t in STEPS if t < limit):
-        going = np.flatnonzero(~trial.collect(theta, 0, limit=t).terminated)
-        before, env.np_random = trial.states.T.tolist(), MatchingGenerator(physics.generator)
-        played = trial.collect(theta, 0, limit=t + 1)
-        for lane, action in zip(going, actor.decode(played.actions[..., -LANES:][..., going])):
-            env.state = tuple(before[lane])
-            seen, reward, over, _, _ = env.step(action)
-            same = over == played.terminated[lane] and np.isclose(
-                played.rewards[t, lane], reward, 1e-5, 1e-6
-            )
-            if not same or differs(lane, seen, over):
-                return "transition"
-        if played.terminated.all():
-            break
-    return ""
+        self.copies.bits.state = fresh

@@ -35,4 +35,4 @@ class Physics:
     state_rows: int
     seen_rows: int
     dtype: Any = np.float32  # of what the agent sees. States are float64.
-    generator: Any = None  # a NumPy one that it draws from, in place of `counter`
+    reward_dtype: Any = np.float32  # Only float64 keeps a small signal beside a large offset.

@@ -12,9 +12,9 @@ from numba.core.caching import FunctionCache
 from rlopt import simulators
 
 
-def compiled(function: Any, variant: tuple[Any, ...], self_contained: bool) -> Any:
-    """`variant` stands for all that the function has captured. A `self_contained` one allocates
-    nothing and calls no library."""
+def compiled(function: Any, variant: tuple[Any, ...]) -> Any:
+    """`variant` stands for all that the function has captured. The function may allocate nothing,
+    and call nothing from Numba's library."""
     # Numba names its cache after the function and watches only the function's own file. A name
     # that covers the variant and every file compiled in keeps the cache from going stale.
     digest = hashlib.sha256(repr(variant).encode() + _sources()).hexdigest()
@@ -22,7 +22,6 @@ def compiled(function: Any, variant: tuple[Any, ...], self_contained: bool) -> A
     dispatcher = numba.njit(function, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
         dispatcher._cache = _Cache(function)
-        dispatcher._cache.self_contained = self_contained
     return dispatcher
 
 
@@ -37,16 +36,13 @@ def _sources() -> bytes:
 class _Cache(FunctionCache):
     """A cache only saves time, so one that is damaged or cannot be written must stop nothing."""
 
-    self_contained = False
-
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return signature, codegen.magic_tuple()  # the name stands for the rest
 
     def load_overload(self, *arguments: Any) -> Any:
         # Numba's own first loads its whole library and SciPy's, which is a third of a short run.
         try:
-            load = self._load_overload if self.self_contained else super().load_overload
-            return load(*arguments)
+            return self._load_overload(*arguments)
         except Exception:
             with contextlib.suppress(OSError):
                 self.flush()

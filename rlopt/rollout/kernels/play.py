@@ -55,7 +55,7 @@ def kernel(physics: Physics, shape: Shape) -> Callable[..., int]:
         raise NotCompiled(f"the kernel has room for {MOST:,} actions")
     if (key := (physics.name, shape)) not in _kernels:
         tiles = forward.TILINGS, forward.TILING_BITS, forward.SLOT_BITS, forward.VALUE
-        _kernels[key] = compiled(_play(physics, shape), (key, tiles), physics.generator is None)
+        _kernels[key] = compiled(_play(physics, shape), (key, tiles))
     return _kernels[key]
 
 
@@ -90,8 +90,9 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
         totals: Array,  # out: (1, lanes)
         tallies: Array,  # out: (2, lanes), the lengths, and 1 until termination
         terminated: Array,  # out: (batch,)
-        log: Array,  # out: (D + P + 2, columns), observations, parameters, rewards and alive
+        log: Array,  # out: (D + P + 1, columns), observations, parameters and alive
         log_of_actions: Array,  # out: (K, columns)
+        rewards: Array,  # out: (1, columns)
     ) -> int:
         """Returns the length of the longest episode, or its negative if a return is not finite."""
         outputs, parameters = scratch(N, np.float32), scratch(P, np.float32)
@@ -118,13 +119,13 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
                 # Lanes past the batch's end spill into later columns, which later steps overwrite.
                 column, ones = t * batch + b, load(tallies, 1, b)
                 alive = ones > 0
-                store(log, D + P + 1, column, ones)
+                store(log, D + P, column, ones)
                 if not anywhere(alive):  # these episodes are over: repeat their last step
                     for row in range(D + P):
                         store(log, row, column, load(log, row, column - batch))
                     for k in range(K):
                         store(log_of_actions, k, column, load(log_of_actions, k, column - batch))
-                    store(log, D + P, column, ones)
+                    store(rewards, 0, column, ones)
                     continue
 
                 counter = counters + np.uint64(b * STREAM + S + t) * GOLDEN
@@ -143,7 +144,7 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
 
                 reward, over = step(constants, states, seen, b, alive, counter, actions)
                 reward, left = where(alive, reward, 0), where(over, 0, ones)
-                store(log, D + P, column, reward)
+                store(rewards, 0, column, reward)
                 store(totals, 0, b, load(totals, 0, b) + reward)
                 store(tallies, 0, b, load(tallies, 0, b) + ones)
                 store(tallies, 1, b, left)

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from rlopt.errors import UserError
 from rlopt.settings.fields import suggestion
 
-State = tuple[float, ...]
+State = tuple[Any, ...]  # of bools, ints and floats
 ARRAYS = spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary
 
 
@@ -87,7 +87,7 @@ class Simulator(gym.Env[Any, Any]):
 
     def _as_state(self, state: Any, method: str) -> State:
         try:
-            return tuple(map(float, state))
+            return tuple(map(plain_number, state))
         except (TypeError, ValueError):
             raise self._wrong(method, "a state that is a tuple of numbers", state) from None
 
@@ -103,6 +103,18 @@ class Simulator(gym.Env[Any, Any]):
     def _wrong(self, method: str, wanted: str, got: Any) -> UserError:
         shown = " ".join(repr(got).split())
         return UserError(f"{type(self).__name__}.{method} must return {wanted}, not {shown:.80}")
+
+
+def plain_number(number: Any) -> bool | int | float:
+    """Return a number of a state as one of Python's own. A whole number stays whole."""
+    if type(number) in (float, int, bool):
+        return number
+    if isinstance(number, np.ndarray) and number.size == 1:
+        float(number)  # This raises an error for an array that NumPy does not take as a number.
+        number = number.flat[0]
+    if isinstance(number, np.bool_):
+        return bool(number)
+    return int(number) if isinstance(number, numbers.Integral) else float(number)
 
 
 def limit_of(simulator: Simulator) -> int:

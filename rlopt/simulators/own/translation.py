@@ -1,231 +1,199 @@
-"""A simulator's methods, and all that they can reach, as copies that Numba can compile.
+"""This module translates a simulator's methods into the functions `start` and `step`."""
 
-The copies see nothing but what was walked here, so a digest of the walk stands for all their code.
-Numbers and arrays on `self` are left out of it: they are data, and changing them compiles nothing.
-"""
-
-import builtins
-import dis
 import functools
-import hashlib
-import inspect
 import linecache
-import random
-import sys
-from enum import Enum, IntEnum
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
-from rlopt.inspection.state import ATOMS, GENERATORS, is_record
-from rlopt.simulators.own.library import SUBSTITUTES
-from rlopt.simulators.own.mappings import FrozenDict, position
-from rlopt.simulators.own.rewriting import rewritten
-from rlopt.simulators.own.simulator import Simulator
+from agents.episodes import Array
+from rlopt.simulators.compiler import arrays, library, memory, scalars, sequences  # noqa: F401
+from rlopt.simulators.compiler.interpreter import call
+from rlopt.simulators.compiler.machine_code import function_text, start_afresh
+from rlopt.simulators.compiler.scalars import exactly, plus, times, type_of
+from rlopt.simulators.compiler.values import RNG, Kinds, Value, is_number, kinds_of
+from rlopt.simulators.compiler.writer import (
+    GivesUp,
+    Place,
+    Unsupported,
+    any_of,
+    begin,
+    branch,
+    current,
+    giving_up,
+    jump,
+    require,
+    writing,
+)
+from rlopt.simulators.lanes import WIDTH
+from rlopt.simulators.own.exchange import ALIVE, OBSERVATION, OVER, PARAMETERS, REWARD, Spaces
+from rlopt.simulators.own.simulator import Simulator, plain_number
 from rlopt.simulators.physics import NotCompiled
 
-METHODS = "initial", "transition", "observe"
-CHANGING = {"state", "_steps", "np_random", "_np_random", "np_random_seed", "unwrapped"}
-LIBRARIES = sys.stdlib_module_names | {"numpy", "numba", "gymnasium", "scipy"}
-MOST_ITEMS = 200  # they are searched one by one
-Use = tuple[tuple[str, ...], int]  # a variable's name and the attributes after it; the line
+MOST = 200  # numbers in a state. Each has its own instructions, so long states compile slowly.
+PATIENCE = 2  # passes in which each number of the state is widened by itself
 
 
-class Unsupported(Exception):
-    """A value that compiled code cannot use."""
-
-
+@dataclass(frozen=True)
 class Translation:
-    def __init__(self, simulator: Simulator) -> None:
-        self.data: list[Any] = [0]  # never an empty tuple
-        self.walked: list[Any] = []  # what the digest is taken of
-        self.copies: dict[FunctionType, FunctionType] = {}
-        self.names = set(METHODS)  # any that the code might look up on an object
-        self.objects: list[tuple[Any, dict[str, Any]]] = [(simulator, {})]  # with their members
-        while waiting := [
-            (owner, members, name)
-            for owner, members in self.objects
-            for name in sorted(self.names - members.keys())
-        ]:
-            for owner, members, name in waiting:
-                members[name] = self._member(owner, name)
-                self.walked.append((name, members[name] and members[name][0]))
-        self.walked.append(
-            [(type(value), np.ndim(value), np.asarray(value).dtype) for value in self.data]
+    text: str  # in LLVM's assembly language
+    tables: Array  # the constants that belong after the scratch space
+    places: list[Place]  # the lines at which it may give up
+    state_kinds: tuple[Kinds, ...]  # the types that each number of the state may have
+
+
+def translated(simulator: Simulator) -> Translation:
+    """Translate a simulator, or raise NotCompiled."""
+    try:
+        size = len(tuple(simulator.initial(np.random.default_rng(0))))
+    except Exception:
+        raise NotCompiled("`initial` gives no state") from None
+    if not 0 < size <= MOST:
+        raise NotCompiled(
+            f"a compiled state holds from 1 to {MOST} numbers, and this one has {size}"
         )
-        self.digest = hashlib.sha256(repr(self.walked).encode()).hexdigest()[:16]
-
-    def at_method(self, name: str, cause: str) -> str:
-        code = self.objects[0][1][name][1].__code__
-        return at_line(code.co_filename, code.co_firstlineno, cause)
-
-    def _member(self, owner: Any, name: str) -> tuple[str, Any] | None:
-        """Return an attribute's role and value, or None if it cannot be compiled.
-
-        Numba raises an error later if the code does use such an attribute.
-        """
+    translator = _Translator(simulator, size)
+    with writing() as writer:
         try:
-            found = inspect.getattr_static(owner, name)
-            if name in CHANGING and isinstance(owner, Simulator):
-                return None
-            if type(found) is FunctionType and name not in getattr(owner, "__dict__", ()):
-                is_ours = name != "observe" and found is vars(Simulator).get(name)
-                return None if is_ours or _is_library(found) else ("method", self._function(found))
-            if isinstance(found, property) and not _is_library(found.fget):
-                return "property", self._function(found.fget)
-            value = getattr(owner, name)
-            if isinstance(value, bool | int | float | np.number | np.bool_ | np.ndarray):
-                self.data.append(_array(value) if isinstance(value, np.ndarray) else _plain(value))
-                return "data", len(self.data) - 1
-            if is_record(value) and not callable(value):
-                if not any(value is known for known, _ in self.objects):
-                    self.objects.append((value, {}))
-                self.walked.append(at := [value is known for known, _ in self.objects].index(True))
-                return "object", at
-            return "function" if callable(value) else "constant", self._constant(value, [])
-        except (AttributeError, Unsupported):
-            return None
-
-    def _function(self, function: Any) -> FunctionType:
-        if function in self.copies:
-            self.walked.append(list(self.copies).index(function))
-            return self.copies[function]
-        code = rewritten(function.__code__)
-        variables = {"__name__": __name__, "_numpy_": np, "_position_": position}
-        cells = {name: CellType() for name in code.co_freevars}
-        copy = self.copies[function] = FunctionType(code, variables, None, None, (*cells.values(),))
-        description, names, paths = _read(code)
-        self.walked.append(description)
-        self.names |= names
-        scope = vars(builtins) | function.__globals__
-        scope |= inspect.getclosurevars(function).nonlocals if cells else {}
-        if code is not function.__code__ and (kind := scope.get("__class__")):
-            subclasses = [type(owner) for owner, _ in self.objects if isinstance(owner, kind)]
-            scope["super"] = super(kind, *subclasses[:1])
-        for name in sorted({path[0] for path, _ in paths} & scope.keys()):
-            uses = [(path[1:], line) for path, line in paths if path[0] == name]
-            try:
-                value = self._constant(scope[name], [rest for rest, _ in uses])
-            except Unsupported as error:
-                line = next((n for rest, n in uses if error.args[1] in rest), uses[0][1])
-                raise NotCompiled(at_line(code.co_filename, line, error.args[0])) from None
-            variables[name] = value
-            if name in cells:
-                cells[name].cell_contents = value
-        copy.__defaults__ = self._constant(function.__defaults__, [])
-        if function.__kwdefaults__:
-            copy.__kwdefaults__ = {
-                k: self._constant(v, []) for k, v in function.__kwdefaults__.items()
-            }
-        return copy
-
-    def _constant(self, value: Any, paths: list[tuple[str, ...]], name: str = "") -> Any:
-        """Return the value as Numba can use it. The code takes the attributes in `paths` of it."""
-        value = getattr(value, "py_func", value) if callable(value) else value  # one from @njit
-        if value is random or value is np.random or _is_random_source(value):
-            raise Unsupported("compiled code can draw only from `rng`", name)
-        if isinstance(value, np.ndarray):
-            self.walked.append((value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()))
-            return _array(value)
-        if isinstance(value, IntEnum) and not any(paths):
-            value = value.value
-        if type(value) in ATOMS or isinstance(value, np.number | np.bool_):
-            self.walked.append(value)
-            return _plain(value)
-        if type(value) is list and len(value) > 64:
-            return self._constant(_array(value), [])
-        if type(value) in (tuple, list):
-            if type(value) is list and set(map(type, value)) == {int, float}:
-                value = list(map(float, value))  # so that any index gives one type
-            self.walked.append(len(value))
-            return tuple(self._constant(item, []) for item in value)
-        if type(value) in (dict, set, frozenset):
-            if len(value) > MOST_ITEMS:
-                raise Unsupported(f"a compiled dict or set has at most {MOST_ITEMS} items", name)
-            items = tuple(value.items() if type(value) is dict else sorted(value, key=repr))
-            self.walked.append(type(value))
-            return (FrozenDict if type(value) is dict else tuple)(self._constant(items, []))
-        if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
-            self.walked.append(value._fields)
-            return value
-        if callable(value) and _is_library(value):
-            self.walked.append((getattr(value, "__module__", ""), value.__name__))
-            return SUBSTITUTES.get(id(value), value)
-        if type(value) is FunctionType:
-            return self._function(value)
-        if not paths or not all(paths) or isinstance(value, dict | list | set):
-            raise Unsupported(f"Numba cannot use a {type(value).__name__} here", name)
-        namespace = ModuleType("namespace")
-        for key in sorted({path[0] for path in paths if hasattr(value, path[0])}):
-            self.walked.append(key)
-            further = [path[1:] for path in paths if path[0] == key]
-            setattr(namespace, key, self._constant(getattr(value, key), further, key))
-        return namespace
+            functions = translator.functions()
+        except (NotCompiled, MemoryError):
+            raise
+        except Exception as error:
+            # Any other error means that a function was given what its translation cannot take.
+            cause = str(error) if isinstance(error, Unsupported) else "this cannot be compiled"
+            raise NotCompiled(at_line(writer.place, cause)) from error
+    text = "\n".join([*writer.declarations.values(), *functions])
+    return Translation(text, np.array(writer.tables), list(writer.places), translator.kinds)
 
 
-def at_line(file: str, line: int, cause: str) -> str:
-    source = linecache.getline(file, line).strip()
-    return f"{cause}: {Path(file).name}, line {line}" + (f": {source:.70}" if source else "")
-
-
-@functools.lru_cache(256)
-def _read(code: CodeType) -> tuple[Any, set[str], list[Use]]:
-    """Return a description of the code, the attributes it names, and its uses of outer names."""
-    inner = [_read(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
-    names = set().union(*(reading[1] for reading in inner))
-    paths = [path for reading in inner for path in reading[2]]
-    following = False
-    for step in dis.get_instructions(code):
-        if step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-            names.add(step.argval)
-            if following:
-                paths[-1] = (*paths[-1][0], step.argval), paths[-1][1]
-        elif step.opname != "EXTENDED_ARG":
-            is_free = step.opname == "LOAD_DEREF" and step.argval in code.co_freevars
-            if following := is_free or step.opname == "LOAD_GLOBAL":
-                paths.append(((step.argval,), getattr(step.positions, "lineno", 0)))
-    constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
-    parts = code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames, code.co_freevars
-    return (
-        (parts, code.co_argcount, repr(constants), [reading[0] for reading in inner]),
-        names,
-        paths,
+def at_line(place: Place, cause: str) -> str:
+    source = linecache.getline(place.file, place.line).strip()
+    return f"{cause}: {Path(place.file).name}, line {place.line}" + (
+        f": {source:.70}" * bool(source)
     )
 
 
-def _is_library(function: Any) -> bool:
-    """Whether it is known by its name alone."""
-    if isinstance(function, np.ufunc):
-        return True
-    home = str(getattr(function, "__module__", ""))
-    if type(function) is FunctionType:
-        home = function.__globals__.get("__name__", "")
-    library = sys.modules.get(home) if home.partition(".")[0] in LIBRARIES else None
-    is_public = getattr(library, getattr(function, "__name__", "?"), None) is function
-    return is_public or (library is not None and type(function) is FunctionType)
+def place_of(simulator: Simulator, method: str) -> Place:
+    code = getattr(getattr(simulator, method), "__code__", None)
+    return Place(code.co_filename, code.co_firstlineno) if code else Place(method, 0)
 
 
-def _is_random_source(value: Any) -> bool:
-    home = getattr(value, "__module__", None) if callable(value) else ""
-    from_module = str(home).startswith(("random", "numpy.random"))
-    return from_module or isinstance(getattr(value, "__self__", value), GENERATORS)
+class _Translator:
+    def __init__(self, simulator: Simulator, size: int) -> None:
+        self.simulator = simulator
+        self.spaces = Spaces.of(simulator)
+        self.kinds: tuple[Kinds, ...] = (frozenset(),) * size
+
+    def functions(self) -> list[str]:
+        """Translate `step` again and again, until it gives no state that it cannot also take."""
+        start = self._function("start", self._start)
+        if not all(self.kinds):
+            raise NotCompiled(at_line(current().place, "compiled code would always give this up"))
+        passes = 0
+        while True:
+            before = self.kinds
+            step = self._function("step", self._step)
+            if self.kinds == before:
+                return [start, step]
+            passes += 1
+            if passes > PATIENCE:  # In a pipeline, a new type would move one place in each pass.
+                news = (now - then for now, then in zip(self.kinds, before))
+                added = frozenset().union(*news)
+                self.kinds = tuple(kinds | added for kinds in self.kinds)
+
+    def _function(self, name: str, for_one_lane: Callable[[Value], None]) -> str:
+        def if_alive(lane: Value) -> None:
+            alive = memory.read(_cell(ALIVE, lane), exactly(float), "%exchange")
+            playing, onwards = branch(str(scalars.nonzero(alive)))
+            begin(playing)
+            start_afresh()
+            try:
+                for_one_lane(lane)
+                jump(onwards)
+            except GivesUp:
+                jump(giving_up())
+            begin(onwards)
+
+        count = scalars.an_int("%count")
+        return function_text(name, PARAMETERS, functools.partial(memory.repeat, count, if_alive))
+
+    def _method(self, name: str, *arguments: Value) -> Value:
+        current().place = place_of(self.simulator, name)
+        return call(call(getattr, self.simulator, name), *arguments)
+
+    def _start(self, lane: Value) -> None:
+        self._keep(self._method("initial", RNG), False, lane)
+
+    def _step(self, lane: Value) -> None:
+        state = tuple(
+            memory.read_tagged(self._state_cell(lane, index), kinds, "%states")
+            for index, kinds in enumerate(self.kinds)
+        )
+        answer = self._method("transition", state, self._action(lane), RNG)
+        new_state, reward, over = sequences.items(call(tuple, answer), 3)
+        memory.store(_cell(REWARD, lane), call(float, reward), "%exchange")
+        over = call(bool, over)
+        memory.store(_cell(OVER, lane), over, "%exchange")
+        self._keep(new_state, over, lane)
+
+    def _state_cell(self, lane: Value, index: int) -> Value:
+        episode = plus(scalars.an_int("%first"), lane)
+        return plus(times(episode, 2 * len(self.kinds)), 2 * index)
+
+    def _action(self, lane: Value) -> Value:
+        space = self.spaces.actions
+        numbers = []
+        for row, start in enumerate(self.spaces.action_starts, self.spaces.first_action_row):
+            number = memory.read(_cell(row, lane), exactly(float), "%exchange")
+            if space.dtype.kind == "f":
+                numbers.append(call(np.float64, call(space.dtype.type, number)))
+            elif isinstance(space, spaces.Box):
+                numbers.append(call(round, number))
+            else:
+                numbers.append(plus(scalars.an_int(scalars.integer(number)), start))
+        if isinstance(space, spaces.Discrete):
+            return numbers[0]
+        return arrays.reshaped(arrays.new_array(tuple(numbers)), space.shape)
+
+    def _keep(self, new_state: Value, over: Value, lane: Value) -> None:
+        """Store the state, and what the agent sees of it."""
+        state = tuple(map(_plain, sequences.items(call(tuple, new_state), len(self.kinds))))
+        self.kinds = tuple(kinds | kinds_of(number) for kinds, number in zip(self.kinds, state))
+        for index, number in enumerate(state):
+            memory.store_tagged(self._state_cell(lane, index), number, "%states")
+        for row, number in enumerate(self._observation(state, over), OBSERVATION):
+            memory.store(_cell(row, lane), number, "%exchange")
+
+    def _observation(self, state: Value, over: Value) -> list[Value]:
+        seen = self._method("observe", state)
+        space = self.spaces.observations
+        kind = exactly(int if self.spaces.is_numbered else space.dtype.type)
+        if isinstance(seen, tuple) and all(map(is_number, seen)):
+            numbers = [scalars.cast(number, kind) for number in seen]
+        else:
+            vector = arrays.flat(arrays.as_array(seen))
+            numbers = [
+                scalars.cast(x, kind) for x in sequences.items(vector, self.spaces.n_observed)
+            ]
+        require(len(numbers) == self.spaces.n_observed)
+        if not self.spaces.is_numbered:
+            return numbers
+        number = scalars.minus(numbers[0], int(space.start))
+        fits = scalars.lies_within(number, 0, int(space.n) - 1)
+        require(any_of(fits, scalars.nonzero(over)))  # The last one may be outside the space.
+        return [scalars.select(fits, number, 0)]
 
 
-def _plain(number: Any) -> Any:
-    if type(number) is int and not -(2**63) <= number < 2**63 or isinstance(number, np.float16):
-        raise Unsupported("Numba has no such number", "")
-    return number.value if isinstance(number, Enum) else number
+def _cell(row: int, lane: Value) -> Value:
+    return plus(row * WIDTH, lane)
 
 
-def _array(values: Any) -> Any:
-    """A copy that cannot be written to: a simulator remembers nothing but its state."""
-    try:
-        array = np.array(values, order="C")
-    except ValueError:
-        array = np.array(None)
-    if array.dtype.kind not in "fiub" or array.dtype == np.float16:
-        raise Unsupported("Numba needs an array of numbers here", "")
-    array.flags.writeable = False
-    return array
+def _plain(number: Any) -> Value:
+    """Do what `plain_number` does to each number of a state."""
+    if not is_number(number):
+        number = library.numbers.as_number(number)
+    return scalars.cast(number, scalars.result_type(plain_number, type_of(number)))

@@ -34,7 +34,8 @@ def table_physics(table: Table) -> Physics:
         outcomes.rewards[possible],
     )
     resets = _stride(len(firsts)), np.cumsum(table.start[firsts]) - table.start[firsts], firsts
-    return Physics("table", start, step, (moves, resets), state_rows=0, seen_rows=2)
+    constants = moves, resets
+    return Physics("table", start, step, constants, 0, seen_rows=2, reward_dtype=np.float64)
 
 
 def _stride(count: int) -> int:
