@@ -16,13 +16,13 @@ import pytest
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 from numpy.testing import assert_allclose, assert_array_equal
+from rlopt.simulators.own.draws import poisson_quantile
 from scipy import stats
 
 import rlopt
 from examples.inventory import Inventory
 from rlopt.rollout.kernels import play
 from rlopt.settings.setup import Setup
-from rlopt.simulators.own.draws import poisson_quantile
 from rlopt.training.loop import Training
 
 EXAMPLE = importlib.import_module("examples.inventory").__file__

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from numpy.testing import assert_array_equal
+from rlopt.simulators.own.library import rounded
 
 import rlopt
-from rlopt.simulators.own.library import rounded
 
 MOVES, TRAPS = {0: (0, 1), 1: (1, 0), 2: (-1, -1)}, {(1, 2), (2, 2)}
 

@@ -52,7 +52,16 @@ def apply(function: Operation, *numbers: Value) -> Value:
     rule, detail = RULES[function]
     if rule is _power:
         return _power(function, *numbers)
-    return rule(detail, result_type(function, *types), *numbers)
+    kind = result_type(function, *types)
+    if rule is _compare or not kind.kinds & WHOLE:
+        numbers = tuple(map(_as_float_if_huge, numbers))
+    return rule(detail, kind, *numbers)
+
+
+def _as_float_if_huge(number: Value) -> Value:
+    """Let a constant such as `10**18` take part as the float that equals it."""
+    is_huge = type(number) is int and scalars.LARGEST < abs(number) < 2**63
+    return float(number) if is_huge and float(number) == number else number
 
 
 def _operand(number: Value, kind: Type) -> Value:

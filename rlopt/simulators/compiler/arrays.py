@@ -11,6 +11,7 @@ import numpy as np
 from rlopt.simulators.compiler import arithmetic, memory, scalars, sequences
 from rlopt.simulators.compiler.memory import Slot
 from rlopt.simulators.compiler.merging import identical
+from rlopt.simulators.compiler.outside import brought_in
 from rlopt.simulators.compiler.scalars import Type, exactly, plus, result_type, times, type_of
 from rlopt.simulators.compiler.values import (
     BOOLEANS,
@@ -23,7 +24,7 @@ from rlopt.simulators.compiler.values import (
     content_of,
     is_number,
 )
-from rlopt.simulators.compiler.writer import SCRATCH, Unsupported, negation, require
+from rlopt.simulators.compiler.writer import SCRATCH, Unsupported, current, negation, require
 
 Shape = tuple[Value, ...]
 
@@ -86,7 +87,20 @@ def as_array(value: Value, kind: Type | None = None) -> Array:
     """Return `np.asarray(value, kind)`."""
     if isinstance(value, Array) and kind in (None, type_of(value.sample)):
         return value
+    content = content_of(value)
+    if isinstance(content, Run) and memory.is_constant(content.address, content.length):
+        table = _as_table(content)
+        return table if kind in (None, type_of(table.sample)) else new_array(table, kind)
     return new_array(value, kind)
+
+
+def _as_table(run: Run) -> Array:
+    """Return a long constant sequence as an array, which is made only once."""
+    known = current().known
+    key = Array, run.address, run.length
+    if key not in known:
+        known[key] = brought_in(np.array([sequences.item(run, k) for k in range(run.length)]))
+    return known[key]
 
 
 def new_array(value: Value, kind: Type | None = None) -> Array:

@@ -49,6 +49,13 @@ MOST_PASSES = 12  # over a loop's body, to find out what its variables can hold
 MOST_TURNS = 10**8  # of all loops in one step. Python plays a longer one, since Ctrl-C stops that.
 TURNS = Slot(INT, "%turns", "")
 
+# A function that has one of these is refused, even where only plain Python would reach it.
+REFUSED = {
+    "PUSH_EXC_INFO": "compiled code has no `try` or `with`",
+    "STORE_ATTR": "compiled code remembers nothing but the state",
+    "STORE_GLOBAL": "compiled code remembers nothing but the state",
+}
+
 
 class Flow:
     def __init__(self, frame: Frame, is_users: bool) -> None:
@@ -60,9 +67,9 @@ class Flow:
     def result(self, arguments: dict[str, Value]) -> Value:
         """Translate the call. Return what the function returns, or all that a generator gives."""
         for instruction in self.listing.instructions:
-            if instruction.name == "PUSH_EXC_INFO":
+            if instruction.name in REFUSED:
                 self._note(instruction)
-                raise Unsupported("compiled code has no `try` or `with`")
+                raise Unsupported(REFUSED[instruction.name])
         writer = current()
         for name, value in (arguments | {YIELDED: ()}).items():
             writer.variables[Cell(self.frame.serial, name)] = value
@@ -303,5 +310,6 @@ class Flow:
         self.frame.stack = list(current().variables.pop(STACK))
 
     def _note(self, instruction: Instruction) -> None:
+        current().is_in_users_code = self.is_users
         if self.is_users:
             current().place = Place(self.frame.code.co_filename, instruction.line)

@@ -131,11 +131,6 @@ class Frame:
         current().effects += name in self.code.co_freevars
         current().variables[cell] = self.stack.pop()
 
-    def store_attr(self, _: str) -> None:
-        raise Unsupported("compiled code remembers nothing but the state")
-
-    store_global = store_attr
-
     def load_attr(self, name: str) -> None:
         self.push(self.call(getattr, self.stack.pop(), name))
 
@@ -162,6 +157,13 @@ class Frame:
 
     def build_slice(self, count: int) -> None:
         self.push(slice(*self.pop(count)))
+
+    def build_set(self, count: int) -> None:
+        self.push(set(_known(self.pop(count))))
+
+    def set_update(self, depth: int) -> None:
+        more = _known(self.stack.pop())
+        self.stack[-depth] = self.stack[-depth].union(more)
 
     def build_map(self, count: int) -> None:
         values = self.pop(2 * count)
@@ -265,8 +267,12 @@ class Frame:
         raise GivesUp
 
 
-def _table(keys: tuple[Value, ...], values: tuple[Value, ...]) -> Table:
+def _known(keys: Value) -> Value:
     if not is_known(keys):
-        raise Unsupported("a dict's keys must be known before the run starts")
-    merged = dict(zip(keys, values))
+        raise Unsupported("a set's members and a dict's keys must be known before the run starts")
+    return keys
+
+
+def _table(keys: tuple[Value, ...], values: tuple[Value, ...]) -> Table:
+    merged = dict(zip(_known(keys), values))
     return Table(tuple(merged), tuple(merged.values()))

@@ -74,12 +74,14 @@ def run(function: Function, arguments: dict[str, Value]) -> Value:
         raise Unsupported("a compiled function cannot go on calling itself")
     is_users = not function.globals.get("__name__", "").startswith("rlopt.simulators.")
     place = writer.place
+    was_in_users_code = writer.is_in_users_code
     writer.depth += 1
     try:
         result = Flow(Frame(function, call), is_users).result(arguments)
     finally:
         writer.depth -= 1
     writer.place = place
+    writer.is_in_users_code = was_in_users_code
     return result
 
 

@@ -11,7 +11,7 @@ from numba.core.registry import cpu_target
 
 from rlopt.simulators.compiler.flow import TURNS
 from rlopt.simulators.compiler.memory import TOP
-from rlopt.simulators.compiler.writer import GivesUp, current, giving_up, jump, write
+from rlopt.simulators.compiler.writer import current, write
 
 FINISHED = -1  # A function returns this, or else the number of the place where it gave up.
 
@@ -22,11 +22,8 @@ def function_text(name: str, parameters: str, write_body: Callable[[], None]) ->
     writer.lines = []
     writer.slots = [f"{slot.address} = alloca i64" for slot in (TOP, TURNS)]
     writer.variables = {}
-    try:
-        write_body()
-        write(f"ret i64 {FINISHED}")
-    except GivesUp:
-        jump(giving_up())
+    write_body()
+    write(f"ret i64 {FINISHED}")
     exits = [f"give_up{number}:\nret i64 {number}" for number in writer.places.values()]
     heading = f"define i64 @{name}({parameters}) nounwind {{"
     return "\n".join([heading, *writer.slots, *writer.lines, *exits, "}"])
@@ -49,6 +46,10 @@ def library_of(text: str) -> Any:
     module.triple = empty.triple
     module.data_layout = empty.data_layout
     module.verify()
+    for function in module.functions:  # LLVM would end the process if one of these were missing.
+        is_from_c = function.is_declaration and not function.name.startswith("llvm.")
+        if is_from_c and not binding.address_of_symbol(function.name):
+            raise LookupError(f"the C library has no `{function.name}`")
     library.add_llvm_module(module)
     library.finalize()
     return library

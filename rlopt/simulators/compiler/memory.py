@@ -5,7 +5,16 @@ from dataclasses import dataclass
 
 from rlopt.simulators.compiler import scalars
 from rlopt.simulators.compiler.scalars import Type, plus, times
-from rlopt.simulators.compiler.values import INT, KINDS, Kinds, Number, Run, Value, kinds_of
+from rlopt.simulators.compiler.values import (
+    INT,
+    KINDS,
+    Kinds,
+    Number,
+    Run,
+    Value,
+    exact_form,
+    kinds_of,
+)
 from rlopt.simulators.compiler.writer import (
     SCRATCH,
     GivesUp,
@@ -93,15 +102,20 @@ def tabulate(cells: Sequence[float]) -> int:
 
 
 def pointer(address: Value, block: str = "%memory") -> str:
-    return compute(
-        f"getelementptr inbounds double, double* {block}, i64 {scalars.integer(address)}"
-    )
+    offset = scalars.integer(address)
+    return compute(f"getelementptr inbounds double, double* {block}, i64 {offset}")
+
+
+def is_constant(address: Value, *sizes: Value) -> bool:
+    """Say whether an address is known to lie in the tables, and these sizes are known too."""
+    if any(isinstance(number, Number) for number in (address, *sizes)):
+        return False
+    return 0 <= address - SCRATCH < len(current().tables)
 
 
 def read(address: Value, kind: Type, block: str = "%memory") -> Value:
     """Return the number in a cell, which is known to have this type."""
-    is_constant = block == "%memory" and not isinstance(address, Number) and address >= SCRATCH
-    if is_constant and kind.tag.isdigit() and address - SCRATCH < len(current().tables):
+    if block == "%memory" and is_constant(address) and kind.tag.isdigit():
         return KINDS[int(kind.tag)](current().tables[address - SCRATCH])
     return scalars.from_double(compute(f"load double, double* {pointer(address, block)}"), kind)
 
@@ -138,7 +152,7 @@ def as_run(numbers: tuple[Value, ...] | Run) -> Run:
             store_tagged(cell_of(run, index), number)
         return run
     known = current().known
-    key = repr(numbers)
+    key = tuple(map(exact_form, numbers))
     if key not in known:
         cells: list[float] = []
         for number in numbers:

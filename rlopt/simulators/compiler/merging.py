@@ -20,6 +20,7 @@ from rlopt.simulators.compiler.values import (
     Reference,
     Run,
     Value,
+    exact_form,
     is_number,
     kinds_of,
     parts_of,
@@ -46,7 +47,7 @@ def identical(a: Form, b: Form) -> bool:
         return have_one_layout(a, b) and all(map(identical, parts_of(a), parts_of(b)))
     if isinstance(a, Number | Gap | Reference | Cell | str):
         return a == b
-    return is_number(a) and repr(a) == repr(b)
+    return is_number(a) and exact_form(a) == exact_form(b)
 
 
 def have_one_layout(a: Form, b: Form) -> bool:

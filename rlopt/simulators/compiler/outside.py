@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from rlopt.errors import is_users
 from rlopt.inspection.state import GENERATORS, is_record
 from rlopt.simulators.compiler import memory
 from rlopt.simulators.compiler.scalars import LARGEST
@@ -45,8 +46,6 @@ def brought_in(value: Any) -> Value:
         if id(value) not in known:
             known[id(value)] = _container(value), value  # Holding it keeps its id from reuse.
         return known[id(value)][0]
-    if type(value) is set:
-        return frozenset(value)
     if isinstance(value, range):
         return Range(value.start, len(value), value.step)
     if isinstance(value, MethodType):
@@ -85,7 +84,8 @@ def is_users_function(function: Any) -> bool:
     """Say whether it is written in Python, and not part of a library that is known by name."""
     if type(function) is not FunctionType:
         return False
-    return function.__globals__.get("__name__", "").partition(".")[0] not in LIBRARIES
+    package = function.__globals__.get("__name__", "").partition(".")[0]
+    return package not in LIBRARIES or is_users(function.__code__.co_filename)
 
 
 def as_function(function: FunctionType) -> Function:

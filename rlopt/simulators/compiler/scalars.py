@@ -282,9 +282,14 @@ def as_index(number: Value) -> Value:
 
 def _unchecked(name: str, function: Callable[[int, int], int], a: Value, b: Value) -> Value:
     assert kinds_of(a) == kinds_of(b) == INT
-    if isinstance(a, Number) or isinstance(b, Number):
-        return an_int(compute(f"{name} i64 {integer(a)}, {integer(b)}"))
-    return function(a, b)
+    if not isinstance(a, Number) and not isinstance(b, Number):
+        return function(a, b)
+    neutral = 1 if name == "mul" else 0
+    if b == neutral:
+        return a
+    if a == neutral and name != "sub":
+        return b
+    return an_int(compute(f"{name} i64 {integer(a)}, {integer(b)}"))
 
 
 # These are for lengths, indices and addresses, which cannot overflow.

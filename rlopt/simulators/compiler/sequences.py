@@ -46,12 +46,12 @@ def iterable(value: Value) -> Value:
         return source
     if isinstance(value, Table):
         return value.keys
-    return tuple(value) if isinstance(value, frozenset | str) else value
+    return tuple(value) if isinstance(value, set | frozenset | str) else value
 
 
 def length(sequence: Value) -> Value:
     sequence = content_of(sequence)
-    if isinstance(sequence, tuple | str | frozenset):
+    if isinstance(sequence, tuple | str | set | frozenset):
         return len(sequence)
     if isinstance(sequence, Run | Range | Reversed):
         return sequence.length

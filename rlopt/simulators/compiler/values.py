@@ -228,6 +228,11 @@ def kinds_of(number: Value) -> Kinds:
     return frozenset({kind})
 
 
+def exact_form(number: Value) -> Any:
+    """Return what two known numbers share only if nothing tells them apart, as -0.0 from 0.0."""
+    return type(number), int(number) if kind_of(number) in WHOLE else float(number).hex()
+
+
 def parts_of(value: Value) -> tuple[Value, ...]:
     if isinstance(value, tuple):
         return value

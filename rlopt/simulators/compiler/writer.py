@@ -39,6 +39,7 @@ class Writer:
     known: dict[Any, Any] = field(default_factory=dict)  # what is in the tables already
     variables: dict[Any, Any] = field(default_factory=dict)  # as they are on the current path
     place: Place = Place("", 0)  # the user's line that is being translated
+    is_in_users_code: bool = True  # and not in a function of `library/`
     places: dict[Place, int] = field(default_factory=dict)  # where it may give up, numbered from 1
     effects: int = 0  # counts the draws, and the changes to lists and arrays
     copies: int = 1  # how many times the loops that are being unrolled repeat the current code
@@ -73,6 +74,11 @@ def serial() -> int:
 def note_an_effect() -> None:
     """Count something that would show if a generator were run further than Python runs it."""
     current().effects += 1
+
+
+def note_a_change() -> None:
+    """Count a change to an array as an effect, unless `library/` is filling one of its own."""
+    current().effects += current().is_in_users_code
 
 
 def write(line: str) -> None:

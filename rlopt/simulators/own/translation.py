@@ -24,7 +24,6 @@ from rlopt.simulators.compiler.writer import (
     begin,
     branch,
     current,
-    giving_up,
     jump,
     require,
     writing,
@@ -91,8 +90,6 @@ class _Translator:
     def functions(self) -> list[str]:
         """Translate `step` again and again, until it gives no state that it cannot also take."""
         start = self._function("start", self._start)
-        if not all(self.kinds):
-            raise NotCompiled(at_line(current().place, "compiled code would always give this up"))
         passes = 0
         while True:
             before = self.kinds
@@ -115,7 +112,7 @@ class _Translator:
                 for_one_lane(lane)
                 jump(onwards)
             except GivesUp:
-                jump(giving_up())
+                raise Unsupported("compiled code would always leave this to Python") from None
             begin(onwards)
 
         count = scalars.an_int("%count")

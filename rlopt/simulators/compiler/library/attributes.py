@@ -1,5 +1,6 @@
 """This module finds the attributes and methods of every kind of value."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,9 @@ from rlopt.simulators.compiler.values import (
     is_tuple,
     rebuilt,
 )
-from rlopt.simulators.compiler.writer import Unsupported, require
+from rlopt.simulators.compiler.writer import Unsupported, note_an_effect, require
+
+primitive()(note_an_effect)
 
 
 def _converted(array: Any, dtype: Any) -> Any:
@@ -39,10 +42,12 @@ def _flattened(array: Any) -> Any:
 
 
 def _fill(array: Any, value: Any) -> None:
+    note_an_effect()
     array[...] = value + 0
 
 
 def _sort(array: Any) -> None:
+    note_an_effect()
     array[...] = np.sort(array)
 
 
@@ -142,16 +147,14 @@ def _of_a_number(number: Value, name: str) -> Value:
 
 def _of_a_tuple(values: Value, name: str) -> Value:
     fields = getattr(values, "_fields", ())
-    own = getattr(type(values), name, None) if fields else None
+    own = inspect.getattr_static(type(values), name, None) if fields else None
     if name in fields:
         return values[fields.index(name)]
     if fields and name == "_replace":
         return Method(_with_fields, values)
     if isinstance(own, property):
         return call(own.fget, values)
-    if outside.is_users_function(own) and not isinstance(
-        vars(type(values)).get(name), staticmethod
-    ):
+    if outside.is_users_function(own):
         return Method(own, values)
     return Method(_found(collections.TUPLE_METHODS, name), values)
 

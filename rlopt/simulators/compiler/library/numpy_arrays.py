@@ -270,7 +270,7 @@ def interpolated(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) 
     places = np.asarray(xp, float)
     heights = np.asarray(fp, float)
     (count,) = places.shape
-    if heights.shape != (count,) or not np.all(places[1:] > places[:-1]):
+    if heights.shape != (count,) or count == 0:
         raise ValueError
     result = np.array(x, float)
     flat = result.reshape(-1)

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from rlopt.simulators.compiler.interpreter import REPLACEMENTS, replaces
+from rlopt.simulators.compiler import memory, sequences
+from rlopt.simulators.compiler.interpreter import REPLACEMENTS, primitive, replaces
 from rlopt.simulators.compiler.library.numbers import is_exactly
 from rlopt.simulators.compiler.library.numpy_arrays import is_whole
 from rlopt.simulators.compiler.library.numpy_shapes import flat
+from rlopt.simulators.compiler.values import Array, is_known
 
 BLOCK = 128  # NumPy sums a longer vector by halves.
 
@@ -276,6 +278,14 @@ def order_of(a: Any, *, kind: Any = None, stable: Any = None) -> Any:
     return order
 
 
+@primitive()
+def _is_a_sorted_constant(vector: Array) -> bool:
+    if not memory.is_constant(vector.address, *vector.shape, *vector.strides):
+        return False
+    values = [sequences.item(vector, k) for k in range(vector.shape[0])]
+    return is_known(tuple(values)) and all(map(operator.le, values, values[1:]))
+
+
 @replaces(np.searchsorted)
 def places_in(a: Any, v: Any, side: str = "left") -> Any:
     ordered = np.asarray(a)
@@ -283,14 +293,21 @@ def places_in(a: Any, v: Any, side: str = "left") -> Any:
     (count,) = ordered.shape
     if side not in ("left", "right"):
         raise ValueError
-    for k in range(1, count):
-        if not ordered[k - 1] <= ordered[k]:
-            raise ValueError
+    if not _is_a_sorted_constant(ordered) and not np.all(ordered[:-1] <= ordered[1:]):
+        raise ValueError
     places = np.empty(len(wanted), int)
     for k in range(len(wanted)):
         if np.isnan(wanted[k]):
             raise ValueError
-        places[k] = np.sum(ordered < wanted[k] if side == "left" else ordered <= wanted[k])
+        low = 0
+        high = count
+        while low < high:
+            middle = (low + high) >> 1
+            if ordered[middle] < wanted[k] if side == "left" else ordered[middle] <= wanted[k]:
+                low = middle + 1
+            else:
+                high = middle
+        places[k] = low
     return places.reshape(np.shape(v))[()]
 
 

@@ -38,6 +38,7 @@ from rlopt.simulators.compiler.writer import (
     all_of,
     any_of,
     negation,
+    note_a_change,
     note_an_effect,
     require,
 )
@@ -76,6 +77,7 @@ def operate(function: Callable[..., Any], *values: Value) -> Value:
         return like(sequence, _repeated(content_of(sequence), count))
     if all(isinstance(value, str) for value in values):
         return scalars.evaluated(function, *values)
+    require(not any(value is None for value in values))
     raise Unsupported("compiled code cannot use this operator on these values")
 
 
@@ -116,7 +118,7 @@ def operate_in_place(function: Callable[..., Any], target: Value, value: Value) 
         return result
     sample = result.sample if isinstance(result, Array) else result
     scalars.result_type(_stored_in_place, type_of(sample), type_of(target.sample))
-    note_an_effect()
+    note_a_change()
     arrays.assign(target, result)
     return target
 
@@ -204,11 +206,11 @@ def contains(collection: Value, value: Value) -> Value:
         return scalars.evaluated(operator.contains, collection, value)
     if isinstance(collection, Array):
         return truth(call(np.any, arrays.apply(operator.eq, collection, value)))
-    if isinstance(collection, Table | frozenset):
+    if isinstance(collection, Table | set | frozenset):
         require(not is_list(value))
     members = content_of(sequences.iterable(collection))
     if isinstance(members, tuple):
-        return boolean(any_of(*(are_equal(member, value) for member in members)))
+        return boolean(any_of(*(are_equal(member, value) for member in sequences.items(members))))
     return call(_found_in_a_loop, members, value)
 
 
@@ -223,7 +225,7 @@ def _look_up(table: Table, key: Value) -> Value:
     if is_known(key):
         return scalars.evaluated(dict(zip(table.keys, table.values)).__getitem__, key)
     position: Value = -1
-    for index, candidate in enumerate(table.keys):
+    for index, candidate in enumerate(sequences.items(table.keys)):
         position = scalars.select(are_equal(candidate, key), index, position)
     require(scalars.at_most(0, position))
     return sequences.item(table.values, position)
@@ -308,7 +310,7 @@ def _scattered(array: Any, positions: Any, value: Any) -> None:
 
 @primitive(operator.setitem)
 def set_item(container: Value, index: Value, value: Value) -> None:
-    note_an_effect()
+    note_a_change()
     if isinstance(container, Array) and _selects_several(index):
         call(_scattered, container, _as_positions(container, index), value)
     elif isinstance(container, Array):
@@ -324,7 +326,6 @@ def set_item(container: Value, index: Value, value: Value) -> None:
 
 @primitive(operator.delitem)
 def delete_item(container: Value, index: Value) -> None:
-    note_an_effect()
     if not isinstance(index, slice):
         index = sequences.checked_index(index, sequences.length(container))
         index = slice(index, scalars.plus(index, 1))
@@ -332,6 +333,7 @@ def delete_item(container: Value, index: Value) -> None:
 
 
 def _replace_slice(target: Reference, part: slice, new: Value) -> None:
+    note_an_effect()
     if part.step is not None:
         raise Unsupported("compiled code cannot assign to a list's slice that has a step")
     content = content_of(target)

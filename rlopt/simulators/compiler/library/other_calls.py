@@ -44,9 +44,8 @@ def other_call(function: Value, /, *arguments: Value, **keywords: Value) -> Valu
 
 def _is_plain(kind: type) -> bool:
     """Say whether a class is a named tuple that only stores its arguments."""
-    return hasattr(kind, "_fields") and kind.__new__.__globals__["__name__"].startswith(
-        "namedtuple"
-    )
+    home = getattr(kind.__new__, "__globals__", {}).get("__name__", "")
+    return home.startswith("namedtuple_")
 
 
 def _is_pure(function: Any) -> bool:
