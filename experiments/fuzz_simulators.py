@@ -54,6 +54,10 @@ FORMS = {
         TABLE[{N}] ; TABLE.get({N}, {N}) ; helper({N}, by={N}) ; (lambda z: z * {N})({N})
         {A}[{I}] ; {A}.sum() ; {A}.max() ; {A}.argmin() ; np.mean({A}) ; np.std({A}) ; {A}.prod()
         {A}.any() ; len({A}) ; np.median({A}) ; np.count_nonzero({A}) ; (INTS @ np.sign({A}))
+        np.fmax({N}, {N}) ; np.quantile({A}, y) ; np.logaddexp({N}, x) ; math.gamma({N})
+        np.trace(GRID * {N}) ; np.percentile({A}, {N}) ; np.logical_xor({N}, {N}) ; np.ptp({A})
+        np.average({A}, weights={A}) ; np.polyval({A}, {N}) ; np.linalg.norm({A}, 1) ; np.var({A})
+        math.hypot({N}, {N}) ; np.isclose({N}, {N}) ; np.nan_to_num({N}) ; ({N} in {0, 2.5})
         GRID[{I}, {I}] ; rng.normal({N}, {N}) ; rng.uniform({N}, {N}) ; rng.poisson({N})
         rng.binomial({N}, {N}) ; rng.integers({N}) ; rng.integers({I}, {N}, dtype=int)
         rng.exponential({N}) ; rng.choice({L}) ; rng.choice({I}) ; rng.choice(3, p={A})
@@ -79,6 +83,10 @@ FORMS = {
         np.take({A}, [{I}], mode="wrap") ; rng.normal({A}, {N}) ; rng.poisson({A}) ; rng.random({I})
         rng.exponential({N}, {I}) ; rng.integers({I}, size={I}) ; rng.binomial({A}, 0.5)
         rng.permutation({A}) ; rng.choice({A}, {I}, replace=False) ; rng.choice({A}, size={I})
+        np.unique({A}) ; np.isin({A}, {L}) ; np.cross({A}, {A}) ; np.bincount({A}) ; np.flip({A})
+        np.linalg.solve(GRID + np.eye(3), {A}) ; np.searchsorted({A}, {A}) ; np.where({A})[0]
+        np.maximum.accumulate({A}) ; np.cumprod({A}) ; np.expand_dims({A}, 0)[0] ; np.diag(GRID)
+        np.stack([{A}, {A}], axis=1)[{I}] ; np.column_stack([{A}, {A}])[{I}]
         rng.multinomial({I}, [0.2, 0.5, 0.3]) ; rng.dirichlet({A})""",
     "S": """v = {N} ; w *= {N} ; v, w = w, {N} ; v, *q = {L} ; v, w = {L} ; late = {N} ; v = late
         q.append({N}) ; q.extend({L}) ; v = q.pop({I}) ; q.insert({I}, {N}) ; q[{I}] = {N}

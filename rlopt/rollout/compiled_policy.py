@@ -9,6 +9,7 @@ from agents import tiles
 from agents.compiled_forms import Affine, Form, TanhLayers, Tiles
 from agents.episodes import Array
 from rlopt.rollout.actor import Actor
+from rlopt.rollout.kernels import narrow
 from rlopt.rollout.kernels.forward import TILES
 from rlopt.rollout.kernels.play import Shape
 from rlopt.rollout.spaces import box_mapping
@@ -49,7 +50,9 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
 class CompiledPolicy:
     """The kernel checks no bounds, so it is given only arrays whose sizes are set here."""
 
-    def __init__(self, actor: Actor, dtype: Any) -> None:
+    def __init__(self, actor: Actor, dtype: Any, batch: int = WIDTH) -> None:
+        """A smaller `batch` lets the kernel use the network that is quicker for few episodes."""
+        self.batch = batch
         self.features = actor.written_features
         features_form = declared_form(self.features)
         network_form = declared_form(actor.written_network)
@@ -74,13 +77,18 @@ class CompiledPolicy:
         if paired:
             sizes[-1] //= 2
         kind = "tiles" if self.tiled else "affine"
-        self.shape = Shape(D, kind, bool(hidden), sizes[-1], choices, paired)
+        is_narrow = not self.tiled and narrow.is_quicker(batch, hidden)
+        self.shape = Shape(D, kind, bool(hidden), sizes[-1], choices, paired, is_narrow)
 
         self.units = np.zeros((2, D), dtype)
         self.hashes = np.zeros((tiles.TILINGS + 1, D), np.uint32)
         weights = np.empty(np.dot(inputs, sizes), np.float32)
         activations = aligned((2, max(sizes), WIDTH), np.float32)
+        self.arrays: tuple[Array, ...]
         self.arrays = self.theta, weights, self.units, self.hashes, np.array(sizes), activations
+        for shape in narrow.room_for(list(zip(sizes, inputs))) if is_narrow else ():
+            self.arrays += (aligned(shape, np.float32),)
+            self.arrays[-1][...] = 0
         self.box = np.zeros((6, sizes[-1]))
         if self.n_log_stds:
             self.box[:4] = box_mapping(actor.environment.action_space)

@@ -76,7 +76,7 @@ def _same_parameters(collector: CompiledCollector, rng: np.random.Generator) -> 
     actor = collector.actor
     features, written = copy.deepcopy((actor.features, actor.written_features))
     actor = replace(actor, features=features, written_features=written)
-    policy = CompiledPolicy(actor, collector.physics.dtype)
+    policy = CompiledPolicy(actor, collector.physics.dtype, collector.policy.batch)
     trial = CompiledCollector(actor, collector.physics, policy, TRIALS, 0, limit=1)
     D = policy.shape.observations
     for case in CASES:

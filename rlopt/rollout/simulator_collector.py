@@ -34,7 +34,7 @@ class SimulatorCollector(CompiledCollector):
             states = np.arange(environment.n_states, dtype=np.float32)
             policy = TabulatedPolicy(actor, states[None])
         else:
-            policy = CompiledPolicy(actor, physics.dtype)
+            policy = CompiledPolicy(actor, physics.dtype, batch)
         super().__init__(actor, physics, policy, batch, seed, environment.limit)
 
     def collect(self, theta: Array, first: int, limit: int | None = None) -> Episodes:
@@ -72,5 +72,5 @@ class SimulatorCollector(CompiledCollector):
     def _seed(self, first: int) -> None:
         digest = hashlib.blake2b(b"%d %d" % (self.key, first), digest_size=16).digest()
         state = {"state": int.from_bytes(digest), "inc": 2 * self.key + 1}
-        fresh = {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}
+        fresh: Any = {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}
         self.copies.bits.state = fresh

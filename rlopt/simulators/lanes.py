@@ -227,30 +227,17 @@ def load(typing: Any, array: Any, row: Any, at: Any) -> Any:
     return Lanes(array.dtype)(array, types.intp, types.intp), emit
 
 
-def _rows(array: Any, rows: Any, item: Any) -> Any:
-    """An intrinsic's signature and code, to load one `item` from each of the first rows."""
-    kind = types.UniTuple(item, rows.literal_value)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        numbers = map(cgutils.intp_t, range(len(kind)))
-        pointer = context.get_value_type(item).as_pointer()
-        places = [_address(context, builder, array, values[0], n, values[2]) for n in numbers]
-        loaded = [builder.load(builder.bitcast(p, pointer), align=1) for p in places]
-        return context.make_tuple(builder, kind, loaded)
-
-    return kind(array, rows, types.intp), emit
-
-
 @intrinsic(prefer_literal=True)
 def load_rows(typing: Any, array: Any, rows: Any, at: Any) -> Any:
     """tuple(array[:rows, at : at + WIDTH])"""
-    return _rows(array, rows, Lanes(array.dtype))
+    kind = types.UniTuple(Lanes(array.dtype), rows.literal_value)
 
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        numbers = map(cgutils.intp_t, range(len(kind)))
+        places = [_address(context, builder, array, values[0], n, values[2]) for n in numbers]
+        return context.make_tuple(builder, kind, [builder.load(p, align=1) for p in places])
 
-@intrinsic(prefer_literal=True)
-def column(typing: Any, array: Any, rows: Any, at: Any) -> Any:
-    """tuple(array[:rows, at]), as plain numbers."""
-    return _rows(array, rows, array.dtype)
+    return kind(array, rows, types.intp), emit
 
 
 @intrinsic

@@ -16,13 +16,13 @@ import pytest
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 from numpy.testing import assert_allclose, assert_array_equal
-from rlopt.simulators.own.draws import poisson_quantile
 from scipy import stats
 
 import rlopt
 from examples.inventory import Inventory
 from rlopt.rollout.kernels import play
 from rlopt.settings.setup import Setup
+from rlopt.simulators.compiler.poisson import poisson_quantile
 from rlopt.training.loop import Training
 
 EXAMPLE = importlib.import_module("examples.inventory").__file__
@@ -192,7 +192,7 @@ def test_it_learns_repeats_and_truncates():
         assert longer.steps == 16 * 150
 
 
-def test_new_arguments_compile_nothing():
+def test_new_arguments_need_no_new_kernel():
     training(Inventory)
     kernels = len(play._kernels)
     run = rlopt.run(env=Inventory, env_args="demand=0,storage=0,cost=2", episodes=16)
@@ -233,9 +233,9 @@ class Tossed(Inventory):
         return state, 1.0 + (random.random() > 2), False
 
 
-class Huge(Inventory):
+class Named(Inventory):
     def transition(self, state, action, rng):
-        return state, (action + 2) ** 70 > 0, False
+        return state, len(str(action)), False
 
 
 class Stepped(Inventory):
@@ -246,10 +246,10 @@ class Stepped(Inventory):
 @pytest.mark.parametrize(
     "env, reason",
     [
-        (Forgetful, r"Numba cannot compile this: test_own.py, line \d+: self.calls = 1"),
+        (Forgetful, r"nothing but the state: test_own.py, line \d+: self.calls = 1"),
         (Lucky, r"only from `rng`: test_own.py, line \d+: .*np.random.rand"),
         (Tossed, r"only from `rng`: test_own.py, line \d+: .*random.random"),
-        (Huge, r"other results once compiled: test_own.py, line \d+: def transition"),
+        (Named, r"cannot call `str`: test_own.py, line \d+: return state, len"),
         (Stepped, "of its own"),
         (lambda: gym.wrappers.TransformReward(Inventory(), lambda _: 1.0), "wrapper"),
     ],

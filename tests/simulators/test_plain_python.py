@@ -1,4 +1,4 @@
-"""Python that Numba does not know by itself. Before a run with `engine="compiled"` starts, both
+"""These are Python's less common forms. Before a run with `engine="compiled"` starts, both
 copies have been stepped from the same states with the same draws, and have agreed."""
 
 import ast
@@ -8,14 +8,15 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pytest
 from gymnasium import spaces
 from numpy.testing import assert_array_equal
-from rlopt.simulators.own.library import rounded
 
 import rlopt
+from rlopt.simulators.own.check import trials
+from rlopt.simulators.own.copies import Copies
+from rlopt.simulators.own.translation import translated
 
 MOVES, TRAPS = {0: (0, 1), 1: (1, 0), 2: (-1, -1)}, {(1, 2), (2, 2)}
 
@@ -94,11 +95,13 @@ def test_it_compiles_and_agrees_with_python(kind):
 
 
 def test_rounding_is_pythons():
-    compiled = numba.njit(lambda x, digits: rounded(x, digits))
-    for digits in 1, 2, 3:
-        halves = (np.arange(-3000, 3000) + 0.5) / 10**digits
-        numbers = [*halves.tolist(), *np.random.default_rng(0).normal(size=100).tolist()]
-        assert [compiled(x, digits) for x in numbers] == [round(x, digits) for x in numbers]
+    class Rounded(Plane):
+        def transition(self, state, action, rng):
+            half = (int(rng.integers(-3000, 3000)) + 0.5) / 10**action
+            return (round(half, action), round(half / 10, action + 1), round(half, -1)), 0, False
+
+    for trial in trials(Copies(Rounded(), translated(Rounded()), batch=1), 3000):
+        assert trial.compiled == trial.python
 
 
 def test_an_edit_to_a_dict_is_seen_and_a_missing_key_is_named():
@@ -130,7 +133,7 @@ class Lazy(Plane):
         return state, any(rng.random() < 0.5 for _ in range(3)) + rng.random(), False
 
 
-@pytest.mark.parametrize("kind, cause", [(Counting, "self.visits"), (Lazy, "other results")])
+@pytest.mark.parametrize("kind, cause", [(Counting, "self.visits"), (Lazy, "may stop early")])
 def test_what_would_change_its_meaning_is_not_compiled(kind, cause):
     with pytest.raises(rlopt.UserError, match=cause):
         rlopt.run(env=kind, engine="compiled")
@@ -152,13 +155,12 @@ class Summed(rlopt.Simulator):
 """
 
 
-def test_a_source_that_was_edited_after_loading_is_not_compiled(workdir, monkeypatch):
+def test_it_is_the_loaded_code_that_is_compiled_and_not_its_source(workdir, monkeypatch):
     Path("summed.py").write_text(CELL)
     monkeypatch.syspath_prepend(Path.cwd())
     kind = importlib.import_module("summed").Summed
     Path("summed.py").write_text(CELL.replace("3 * x", "3.0000001 * x"))
-    with pytest.warns(match="using Gymnasium"):
-        assert set(rlopt.run(env=kind, episodes=16).returns) == {3, 4}
+    assert set(rlopt.run(env=kind, engine="compiled", episodes=16).returns) == {3, 4}
 
 
 def test_workers_compile_a_notebooks_cell_without_its_source(monkeypatch, capsys):

@@ -45,6 +45,7 @@ def network(D: int, tiled: bool, deep: bool, paired: bool) -> tuple[Callable[...
     hidden  (2, the largest size, 16), for the layers to pass their values back and forth in
 
     If theta's outputs are `paired` logits, the kernel's are the gaps within those pairs.
+    The second function is told the `count` of lanes that are in use, and may skip the others.
     """
     F = TILES if tiled else D + 1
 
@@ -64,7 +65,7 @@ def network(D: int, tiled: bool, deep: bool, paired: bool) -> tuple[Callable[...
             weights[i] = weight * factor
 
     @inline
-    def affine_layer(policy: Any, seen: Array, b: int, z: Array, n_out: int) -> None:
+    def affine_layer(policy: Any, seen: Array, b: int, z: Array, n_out: int, count: int) -> None:
         weights, units = policy[1], policy[2]
         for k in range(n_out):
             total = convert(weights[np.uintp(k * F + D)], np.float32)
@@ -74,7 +75,7 @@ def network(D: int, tiled: bool, deep: bool, paired: bool) -> tuple[Callable[...
             store(z, k, 0, total)
 
     @inline
-    def tiled_layer(policy: Any, seen: Array, b: int, z: Array, n_out: int) -> None:
+    def tiled_layer(policy: Any, seen: Array, b: int, z: Array, n_out: int, count: int) -> None:
         weights, units, hashes = policy[1], policy[2], policy[3]
         active = scratch(TILINGS, np.int32)
         for grid in range(TILINGS):
@@ -92,9 +93,9 @@ def network(D: int, tiled: bool, deep: bool, paired: bool) -> tuple[Callable[...
     first_layer = tiled_layer if tiled else affine_layer
 
     @inline
-    def layers(policy: Any, seen: Array, b: int, outputs: Array, n_out: int) -> None:
+    def layers(policy: Any, seen: Array, b: int, outputs: Array, n_out: int, count: int) -> None:
         weights, sizes, x, z = policy[1], policy[4], policy[5][0], policy[5][1]
-        first_layer(policy, seen, b, x, sizes[0])
+        first_layer(policy, seen, b, x, sizes[0], count)
         at = sizes[0] * F
         for layer in range(1, len(sizes)):
             n_in = sizes[layer - 1]
@@ -114,7 +115,7 @@ def nothing(policy: Any) -> None:
 
 
 @inline
-def look_up(policy: Any, seen: Array, b: int, outputs: Array, n_out: int) -> None:
+def look_up(policy: Any, seen: Array, b: int, outputs: Array, n_out: int, count: int) -> None:
     """In place of a network, where `seen` is a state and `policy` the probabilities in each."""
     state = convert(load(seen, 0, b), np.int32)
     for k in range(n_out):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.episodes import Array
-from rlopt.rollout.kernels import forward, sampling
+from rlopt.rollout.kernels import forward, narrow, sampling
 from rlopt.rollout.kernels.cache import compiled
 from rlopt.simulators.functions import GOLDEN, MIX_1, STREAM
 from rlopt.simulators.lanes import WIDTH, anywhere, count_from, load, scratch, store, where
@@ -29,6 +29,7 @@ class Shape(NamedTuple):
     outputs: int
     choices: tuple[int, ...]  # how many actions each choice is between; none for a Gaussian
     paired: bool = False  # whether each output is the gap between two of the network's
+    narrow: bool = False  # whether the network serves the episodes one at a time
 
     @property
     def parameters(self) -> int:
@@ -65,6 +66,8 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
     S = max(1, physics.state_rows)  # positions in an episode's stream that `start` may use
     if tabulated := shape.features == "table":
         prepare, outputs_of = forward.nothing, forward.look_up
+    elif shape.narrow:
+        prepare, outputs_of = narrow.network(D, shape.paired)
     else:
         tiled = shape.features == "tiles"
         prepare, outputs_of = forward.network(D, tiled, shape.deep, shape.paired)
@@ -131,7 +134,8 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
                 counter = counters + np.uint64(b * STREAM + S + t) * GOLDEN
                 for k in range(K):
                     store(drawn, k, 0, load(noise, k, used + b))
-                outputs_of(policy, seen, b, outputs, N)
+                count = batch - b if batch - b < WIDTH else WIDTH
+                outputs_of(policy, seen, b, outputs, N, count)
                 sample(box, outputs, parameters, drawn, actions)
                 for d in range(D):
                     store(log, d, column, load(seen, d, b))

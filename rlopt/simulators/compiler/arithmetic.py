@@ -294,6 +294,8 @@ _ROWS: list[tuple[Operation, Any, list[Operation]]] = [
     (_from_c, "llvm.sqrt.f64", [math.sqrt, np.sqrt]),
     (_from_c, "llvm.copysign.f64", [math.copysign, np.copysign]),
     (_from_c, "pow", [math.pow]),
+    (_from_c, "tgamma", [math.gamma]),
+    (_from_c, "lgamma", [math.lgamma]),
     (_from_c, "erf", [math.erf]),
     (_from_c, "erfc", [math.erfc]),
 ]

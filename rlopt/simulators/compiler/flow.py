@@ -24,7 +24,6 @@ from rlopt.simulators.compiler.values import (
     Run,
     Value,
     content_of,
-    is_number,
 )
 from rlopt.simulators.compiler.writer import (
     Condition,
@@ -43,8 +42,8 @@ from rlopt.simulators.compiler.writer import (
 
 Arrivals = list[tuple[int, Path]]  # paths, each with the index of its next instruction
 
-MOST_COPIES = 256  # of a piece of code, from unrolling the loops around it
 MOST_LINES = 100_000  # of LLVM's language. More would take too long to compile.
+MOST_UNROLLED = 2500  # lines, beyond which a loop stays a loop if it can
 MOST_PASSES = 12  # over a loop's body, to find out what its variables can hold
 MOST_TURNS = 10**8  # of all loops in one step. Python plays a longer one, since Ctrl-C stops that.
 TURNS = Slot(INT, "%turns", "")
@@ -112,19 +111,38 @@ class Flow:
     def _loop(self, first: int, path: Path) -> Arrivals:
         """Write a short loop out turn by turn, so that its index is known in each."""
         writer = current()
-        copies = writer.copies
+        start = len(writer.lines)
+        leaving = self._unrolled(first, path, MOST_UNROLLED)
+        if leaving is not None:
+            return leaving
+        try:
+            del writer.lines[start:]
+            return self._real_loop(first, self._tidied(first, path))
+        except Exception:  # The body may need to know its index, however long that makes it.
+            del writer.lines[start:]
+            leaving = self._unrolled(first, path, MOST_LINES)
+            if leaving is None:
+                raise
+            return leaving
+
+    def _unrolled(self, first: int, path: Path, most_lines: int) -> Arrivals | None:
+        """Return None if the turns are not known, or if they would take too many lines."""
+        lines = current().lines
+        start = len(lines)
         leaving: Arrivals = []
         while (count := self._turns_to_unroll(first, path)) is not None:
-            writer.copies = copies * max(count, 1)
+            before = len(lines)
             again, left = self._one_turn(first, path)
-            writer.copies = copies
             leaving += left
             if not again:
                 return leaving
+            if before - start + count * (len(lines) - before) > most_lines:
+                break
             path = self._merged(first, again)
-        return leaving + self._real_loop(first, self._tidied(first, path))
+        return None
 
     def _turns_to_unroll(self, first: int, path: Path) -> int | None:
+        """Return how many turns are left, if that is known and they are few."""
         if self.listing.instructions[first].name != "FOR_ITER":
             return None
         cursor = path.variables[STACK][-1]
@@ -133,13 +151,9 @@ class Flow:
         current().variables = path.variables
         source = content_of(cursor.source)
         count = sequences.known_length(source)
-        if count is None:
-            return None
-        if isinstance(source, tuple) and not all(map(is_number, source)) and count <= MOST_COPIES:
-            return count
         is_in_memory = isinstance(source, Array | Run | Range)
         most = 3 if is_in_memory and not self.is_users else LONG
-        return count if count <= most and count * current().copies <= MOST_COPIES else None
+        return count - cursor.position if count is not None and count <= most else None
 
     def _real_loop(self, first: int, entry: Path) -> Arrivals:
         """Write the body again, until its variables' forms fit all that they hold at its end."""

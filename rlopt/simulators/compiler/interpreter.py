@@ -28,8 +28,11 @@ REPLACEMENTS: dict[Any, Callable[..., Any]] = {}
 ANY_OTHER = object()  # This stands for every function that has neither.
 
 
-def primitive(*originals: Any) -> Callable[[Callee], Callee]:
-    """Declare that the decorated function translates calls of these, and of itself."""
+def primitive(*originals: Any) -> Callable[[Callee], Callable[..., Any]]:
+    """Declare that the decorated function translates calls of these, and of itself.
+
+    So a replacement may call it with what are, in its own terms, real arrays and lists.
+    """
 
     def register(function: Callee) -> Callee:
         PRIMITIVES.update(dict.fromkeys((*originals, function), function))

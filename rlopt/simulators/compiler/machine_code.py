@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
@@ -35,12 +36,26 @@ def start_afresh() -> None:
     TURNS.put(0)
 
 
+class _Library(JITCodeLibrary):
+    """Numba optimizes a module three times over. Once is enough here, and takes half the time."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        options = binding.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization = False
+        options.loop_interleaving = False
+        builder = binding.create_pass_builder(self.codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
 @functools.cache
 @global_compiler_lock
 def library_of(text: str) -> Any:
     """Compile a module. `get_pointer_to_function` then gives the address of each function."""
     codegen = cpu_target.target_context.codegen()
-    library = codegen.create_library(hashlib.sha256(text.encode()).hexdigest())
+    library = _Library(codegen, hashlib.sha256(text.encode()).hexdigest())
     module = binding.parse_assembly(text)
     empty = library.create_ir_module("empty")
     module.triple = empty.triple

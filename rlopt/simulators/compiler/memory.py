@@ -157,6 +157,6 @@ def as_run(numbers: tuple[Value, ...] | Run) -> Run:
         cells: list[float] = []
         for number in numbers:
             scalars.require_room_for(number)
-            cells += float(number), KINDS.index(*kinds_of(number))
+            cells += float(number), int(scalars.type_of(number).tag)
         known[key] = Run(tabulate(cells), len(numbers), kinds)
     return known[key]

@@ -42,7 +42,6 @@ class Writer:
     is_in_users_code: bool = True  # and not in a function of `library/`
     places: dict[Place, int] = field(default_factory=dict)  # where it may give up, numbered from 1
     effects: int = 0  # counts the draws, and the changes to lists and arrays
-    copies: int = 1  # how many times the loops that are being unrolled repeat the current code
     depth: int = 0  # how many calls are under way
     generator: str = "%rng"  # the register that points to the generator in use
     serials: Iterator[int] = field(default_factory=itertools.count)

@@ -35,7 +35,7 @@ class Copies:
         self.spare_bits = np.random.PCG64(0)
         self.memory = np.empty(SCRATCH + len(translation.tables))
         self.memory[SCRATCH:] = translation.tables
-        self.states = np.zeros((batch, len(translation.state_kinds), 2))  # values and their tags
+        self.states = np.zeros((batch, translation.size, 2))  # values and their tags
         self.addresses = (
             *(array.ctypes.data for array in (self.memory, self.states, self.exchange)),
             *(bits.ctypes.bit_generator.value for bits in (self.bits, self.spare_bits)),

@@ -11,11 +11,24 @@ import numpy as np
 from gymnasium import spaces
 
 from agents.episodes import Array
-from rlopt.simulators.compiler import arrays, library, memory, scalars, sequences  # noqa: F401
+from rlopt.simulators.compiler import arrays, memory, scalars, sequences
 from rlopt.simulators.compiler.interpreter import call
+from rlopt.simulators.compiler.library.collections import every_item
+from rlopt.simulators.compiler.library.numbers import as_number
 from rlopt.simulators.compiler.machine_code import function_text, start_afresh
+from rlopt.simulators.compiler.memory import cell_of
 from rlopt.simulators.compiler.scalars import exactly, plus, times, type_of
-from rlopt.simulators.compiler.values import RNG, Kinds, Value, is_number, kinds_of
+from rlopt.simulators.compiler.values import (
+    LONG,
+    RNG,
+    Kinds,
+    Number,
+    Run,
+    Value,
+    content_of,
+    is_number,
+    kinds_of,
+)
 from rlopt.simulators.compiler.writer import (
     GivesUp,
     Place,
@@ -33,7 +46,7 @@ from rlopt.simulators.own.exchange import ALIVE, OBSERVATION, OVER, PARAMETERS, 
 from rlopt.simulators.own.simulator import Simulator, plain_number
 from rlopt.simulators.physics import NotCompiled
 
-MOST = 200  # numbers in a state. Each has its own instructions, so long states compile slowly.
+MOST = 2000  # numbers in a state
 PATIENCE = 2  # passes in which each number of the state is widened by itself
 
 
@@ -42,7 +55,7 @@ class Translation:
     text: str  # in LLVM's assembly language
     tables: Array  # the constants that belong after the scratch space
     places: list[Place]  # the lines at which it may give up
-    state_kinds: tuple[Kinds, ...]  # the types that each number of the state may have
+    size: int  # of the state
 
 
 def translated(simulator: Simulator) -> Translation:
@@ -52,9 +65,7 @@ def translated(simulator: Simulator) -> Translation:
     except Exception:
         raise NotCompiled("`initial` gives no state") from None
     if not 0 < size <= MOST:
-        raise NotCompiled(
-            f"a compiled state holds from 1 to {MOST} numbers, and this one has {size}"
-        )
+        raise NotCompiled(f"a compiled state holds from 1 to {MOST:,} numbers, not {size:,}")
     translator = _Translator(simulator, size)
     with writing() as writer:
         try:
@@ -66,7 +77,7 @@ def translated(simulator: Simulator) -> Translation:
             cause = str(error) if isinstance(error, Unsupported) else "this cannot be compiled"
             raise NotCompiled(at_line(writer.place, cause)) from error
     text = "\n".join([*writer.declarations.values(), *functions])
-    return Translation(text, np.array(writer.tables), list(writer.places), translator.kinds)
+    return Translation(text, np.array(writer.tables), list(writer.places), size)
 
 
 def at_line(place: Place, cause: str) -> str:
@@ -85,14 +96,14 @@ class _Translator:
     def __init__(self, simulator: Simulator, size: int) -> None:
         self.simulator = simulator
         self.spaces = Spaces.of(simulator)
-        self.kinds: tuple[Kinds, ...] = (frozenset(),) * size
+        self.kinds: list[Kinds] = [frozenset()] * size  # the types of each number of the state
 
     def functions(self) -> list[str]:
         """Translate `step` again and again, until it gives no state that it cannot also take."""
         start = self._function("start", self._start)
         passes = 0
         while True:
-            before = self.kinds
+            before = list(self.kinds)
             step = self._function("step", self._step)
             if self.kinds == before:
                 return [start, step]
@@ -100,7 +111,7 @@ class _Translator:
             if passes > PATIENCE:  # In a pipeline, a new type would move one place in each pass.
                 news = (now - then for now, then in zip(self.kinds, before))
                 added = frozenset().union(*news)
-                self.kinds = tuple(kinds | added for kinds in self.kinds)
+                self.kinds = [kinds | added for kinds in self.kinds]
 
     def _function(self, name: str, for_one_lane: Callable[[Value], None]) -> str:
         def if_alive(lane: Value) -> None:
@@ -126,20 +137,29 @@ class _Translator:
         self._keep(self._method("initial", RNG), False, lane)
 
     def _step(self, lane: Value) -> None:
-        state = tuple(
-            memory.read_tagged(self._state_cell(lane, index), kinds, "%states")
-            for index, kinds in enumerate(self.kinds)
-        )
-        answer = self._method("transition", state, self._action(lane), RNG)
+        answer = self._method("transition", self._state(lane), self._action(lane), RNG)
         new_state, reward, over = sequences.items(call(tuple, answer), 3)
         memory.store(_cell(REWARD, lane), call(float, reward), "%exchange")
         over = call(bool, over)
         memory.store(_cell(OVER, lane), over, "%exchange")
         self._keep(new_state, over, lane)
 
-    def _state_cell(self, lane: Value, index: int) -> Value:
+    def _state_cell(self, lane: Value, index: Value) -> Value:
         episode = plus(scalars.an_int("%first"), lane)
-        return plus(times(episode, 2 * len(self.kinds)), 2 * index)
+        return times(plus(times(episode, len(self.kinds)), index), 2)
+
+    def _state(self, lane: Value) -> Value:
+        """Return an episode's state. A long one is a run, which takes fewer instructions."""
+
+        def number(index: Value, kinds: Kinds) -> Value:
+            return memory.read_tagged(self._state_cell(lane, index), kinds, "%states")
+
+        size = len(self.kinds)
+        if size <= LONG:
+            return tuple(number(index, kinds) for index, kinds in enumerate(self.kinds))
+        run = Run(memory.allocate(2 * size), size, frozenset().union(*self.kinds))
+        memory.repeat(size, lambda k: memory.store_tagged(cell_of(run, k), number(k, run.kinds)))
+        return run
 
     def _action(self, lane: Value) -> Value:
         space = self.spaces.actions
@@ -158,39 +178,50 @@ class _Translator:
 
     def _keep(self, new_state: Value, over: Value, lane: Value) -> None:
         """Store the state, and what the agent sees of it."""
-        state = tuple(map(_plain, sequences.items(call(tuple, new_state), len(self.kinds))))
-        self.kinds = tuple(kinds | kinds_of(number) for kinds, number in zip(self.kinds, state))
-        for index, number in enumerate(state):
+
+        def store(index: Value, number: Value) -> None:
+            number = _plain(number)
             memory.store_tagged(self._state_cell(lane, index), number, "%states")
-        for row, number in enumerate(self._observation(state, over), OBSERVATION):
-            memory.store(_cell(row, lane), number, "%exchange")
+            for position in range(len(self.kinds)) if isinstance(index, Number) else [index]:
+                self.kinds[position] |= kinds_of(number)
 
-    def _observation(self, state: Value, over: Value) -> list[Value]:
-        seen = self._method("observe", state)
+        _for_each(call(every_item, new_state), len(self.kinds), store)
+        self._show(self._method("observe", self._state(lane)), over, lane)
+
+    def _show(self, seen: Value, over: Value, lane: Value) -> None:
         space = self.spaces.observations
-        kind = exactly(int if self.spaces.is_numbered else space.dtype.type)
-        if isinstance(seen, tuple) and all(map(is_number, seen)):
-            numbers = [scalars.cast(number, kind) for number in seen]
-        else:
-            vector = arrays.flat(arrays.as_array(seen))
-            numbers = [
-                scalars.cast(x, kind) for x in sequences.items(vector, self.spaces.n_observed)
-            ]
-        require(len(numbers) == self.spaces.n_observed)
-        if not self.spaces.is_numbered:
-            return numbers
-        number = scalars.minus(numbers[0], int(space.start))
-        fits = scalars.lies_within(number, 0, int(space.n) - 1)
-        require(any_of(fits, scalars.nonzero(over)))  # The last one may be outside the space.
-        return [scalars.select(fits, number, 0)]
+
+        def store(index: Value, number: Value) -> None:
+            if self.spaces.is_numbered:
+                number = scalars.minus(scalars.cast(number, exactly(int)), int(space.start))
+                fits = scalars.lies_within(number, 0, int(space.n) - 1)
+                require(any_of(fits, scalars.nonzero(over)))  # The last may be outside the space.
+                number = scalars.select(fits, number, 0)
+            else:
+                number = scalars.cast(number, exactly(space.dtype.type))
+            memory.store(_cell(plus(OBSERVATION, index), lane), number, "%exchange")
+
+        seen = content_of(seen)
+        is_flat = isinstance(seen, Run) or (isinstance(seen, tuple) and all(map(is_number, seen)))
+        numbers = seen if is_flat else arrays.flat(arrays.as_array(seen))
+        _for_each(numbers, self.spaces.n_observed, store)
 
 
-def _cell(row: int, lane: Value) -> Value:
-    return plus(row * WIDTH, lane)
+def _for_each(sequence: Value, count: int, body: Callable[[Value, Value], None]) -> None:
+    """Go over the indices and items of a sequence that must have this length."""
+    require(scalars.equal(sequences.length(sequence), count))
+    if isinstance(content_of(sequence), tuple):
+        for index in range(count):
+            body(index, sequences.item(sequence, index))
+    else:
+        memory.repeat(count, lambda index: body(index, sequences.item(sequence, index)))
+
+
+def _cell(row: Value, lane: Value) -> Value:
+    return plus(times(row, WIDTH), lane)
 
 
 def _plain(number: Any) -> Value:
     """Do what `plain_number` does to each number of a state."""
-    if not is_number(number):
-        number = library.numbers.as_number(number)
+    number = as_number(number)
     return scalars.cast(number, scalars.result_type(plain_number, type_of(number)))

@@ -8,9 +8,11 @@ from rlopt.simulators.compiler.library import (  # noqa: F401
     collections,
     draws,
     numbers,
+    numpy_algebra,
     numpy_arrays,
     numpy_reductions,
     numpy_shapes,
+    numpy_sorting,
     operators,
     other_calls,
 )

@@ -11,6 +11,7 @@ from rlopt.simulators.compiler import scalars, sequences
 from rlopt.simulators.compiler.interpreter import call, primitive, replaces, run
 from rlopt.simulators.compiler.library.numbers import is_exactly
 from rlopt.simulators.compiler.values import (
+    LONG,
     Generator,
     Range,
     Reference,
@@ -24,7 +25,6 @@ from rlopt.simulators.compiler.values import (
 )
 from rlopt.simulators.compiler.writer import Unsupported, current, note_an_effect, require
 
-MOST_APART = 256  # items that `tuple` takes out of an array one by one
 NO_DEFAULT = "no default"
 
 # From Python 3.12 on, `sum` keeps the rounding errors that come from adding these to a float.
@@ -62,7 +62,7 @@ def as_tuple(values: Value = (), /) -> Value:
     if is_tuple(source):
         return tuple(source) if isinstance(source, tuple) else source
     count = sequences.known_length(source)
-    if count is not None and count <= MOST_APART:
+    if count is not None and count <= LONG:
         return sequences.items(source)
     return call(_collected, source)
 

@@ -26,7 +26,7 @@ METHODS: dict[str, Any] = {}
 
 @functools.cache
 def _numpys_library() -> ctypes.CDLL:
-    return ctypes.CDLL(np.random._generator.__file__)  # type: ignore[attr-defined]
+    return ctypes.CDLL(np.random._generator.__file__)
 
 
 def _call_numpy(name: str, result: str, arguments: list[str]) -> str:

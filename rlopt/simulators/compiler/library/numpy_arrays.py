@@ -46,8 +46,10 @@ def common_dtype(first: Value, *others: Value) -> Value:
 
 
 def as_type(dtype: Value) -> Type | None:
-    if dtype is None or isinstance(dtype, DType):
-        return dtype and type_of(dtype.sample)
+    if dtype is None:
+        return None
+    if isinstance(dtype, DType):
+        return type_of(dtype.sample)
     kind = kind_of(np.zeros(1, dtype)[0]) if is_known(dtype) else None
     if kind is None or np.dtype(dtype).kind not in "fiub":
         raise Unsupported("compiled code has no arrays of this dtype")
@@ -67,7 +69,9 @@ def _as_length(count: Any) -> int:
 
 
 @primitive(np.array)
-def array(object: Value, dtype: Value = None) -> Array:
+def array(object: Value, dtype: Value = None, *, copy: Value = True) -> Array:
+    if copy is not True:
+        raise Unsupported("use `np.asarray` to avoid a copy")
     return arrays.new_array(object, as_type(dtype))
 
 
@@ -155,6 +159,11 @@ def linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True) -> Any
     return result
 
 
+@replaces(np.identity)
+def identity(n: int, dtype: Any = float) -> Any:
+    return np.eye(n, dtype=dtype)
+
+
 @replaces(np.eye)
 def eye(N: int, *, dtype: Any = float) -> Any:
     result = np.zeros((N, N), dtype)
@@ -237,6 +246,37 @@ def hypotenuse(a: Value, b: Value, /) -> Value:
         return scalars.fitted(call(math.hypot, x, y), kind)
 
     return arrays.elementwise(one, a, b)
+
+
+@replaces(np.fmin)
+def least_number(x1: Any, x2: Any, /) -> Any:
+    return np.where(np.isnan(x2) | np.less_equal(x1, x2), x1, x2)[()]
+
+
+@replaces(np.fmax)
+def greatest_number(x1: Any, x2: Any, /) -> Any:
+    return np.where(np.isnan(x2) | np.greater_equal(x1, x2), x1, x2)[()]
+
+
+@replaces(np.logical_xor)
+def just_one(x1: Any, x2: Any, /) -> Any:
+    return np.logical_not(x1) != np.logical_not(x2)
+
+
+@replaces(np.logaddexp)
+def log_of_sum(x1: Any, x2: Any, /) -> Any:
+    gap = np.abs(np.subtract(np.multiply(x1, 1.0), x2))
+    if np.any(np.isnan(gap)) or gap.dtype != np.float64:
+        raise ValueError
+    return np.maximum(x1, x2) + np.log1p(np.exp(-gap))
+
+
+@replaces(np.isin)
+def is_among(element: Any, test_elements: Any) -> Any:
+    found = np.zeros(np.shape(element), bool)
+    for member in np.ravel(test_elements):
+        found |= np.asarray(element) == member
+    return found
 
 
 @replaces(np.isclose)

@@ -1,16 +1,14 @@
-"""These are NumPy's functions that sum arrays up, search them and sort them."""
+"""These are NumPy's functions that sum an array up in one number, or in running totals."""
 
 import operator
 from typing import Any
 
 import numpy as np
 
-from rlopt.simulators.compiler import memory, sequences
-from rlopt.simulators.compiler.interpreter import REPLACEMENTS, primitive, replaces
+from rlopt.simulators.compiler.interpreter import REPLACEMENTS, replaces
 from rlopt.simulators.compiler.library.numbers import is_exactly
 from rlopt.simulators.compiler.library.numpy_arrays import is_whole
 from rlopt.simulators.compiler.library.numpy_shapes import flat
-from rlopt.simulators.compiler.values import Array, is_known
 
 BLOCK = 128  # NumPy sums a longer vector by halves.
 
@@ -110,6 +108,32 @@ def _median(vector: Any) -> Any:
     return _mean(np.sort(vector)[(len(vector) - 1) // 2 : len(vector) // 2 + 1])
 
 
+@replaces(np.quantile)
+def quantile(a: Any, q: float) -> Any:
+    vector = np.sort(flat(a))
+    if not 0 <= q <= 1 or is_exactly(vector[0], np.bool_, np.float32) or is_exactly(q, np.float32):
+        raise ValueError
+    if not is_exactly(q, float, np.float64) or not np.all(np.isfinite(vector)):
+        raise ValueError
+    place = (len(vector) - 1) * q
+    below = vector[int(place)]
+    above = vector[min(int(place) + 1, len(vector) - 1)]
+    share = np.float64(place - int(place))
+    gap = above - below
+    return below + gap * share if share < 0.5 else above - gap * (1 - share)
+
+
+@replaces(np.percentile)
+def percentile(a: Any, q: float) -> Any:
+    return np.quantile(a, q / 100)
+
+
+@replaces(np.trace)
+def trace(a: Any) -> Any:
+    _, _ = np.shape(a)
+    return np.sum(np.diag(a))
+
+
 @_reduces(np.min, np.amin)
 def _least(vector: Any) -> Any:
     least = vector[0]
@@ -196,131 +220,3 @@ def accumulate(ufunc: Any, array: Any) -> Any:
     """This is `np.maximum.accumulate`, or that of another ufunc that keeps its type."""
     (_,) = np.shape(array)
     return _running(flat(array), ufunc)
-
-
-@replaces(np.dot)
-def dot(a: Any, b: Any) -> Any:
-    if np.ndim(a) == 0 or np.ndim(b) == 0:
-        return np.asarray(a) * np.asarray(b)
-    return matrix_product(a, b)
-
-
-@replaces(np.matmul, operator.matmul)
-def matrix_product(a: Any, b: Any, /) -> Any:
-    left = np.asarray(a)
-    right = np.asarray(b)
-    rows = np.atleast_2d(left)
-    columns = np.atleast_2d(right.T)
-    _, count = rows.shape
-    if columns.shape[1:] != (count,) or left.ndim == 0 or right.ndim == 0:
-        raise ValueError
-    result = np.zeros((len(rows), len(columns)), np.result_type(left, right))
-    for i in range(len(rows)):
-        for j in range(len(columns)):
-            total = result[i, j]
-            for k in range(count):
-                total += rows[i, k] * columns[j, k]
-            result[i, j] = total
-    return result[slice(None) if left.ndim == 2 else 0, slice(None) if right.ndim == 2 else 0]
-
-
-@replaces(np.linalg.norm)
-def norm(x: Any, ord: Any = None, axis: Any = None) -> Any:
-    sizes = np.abs(np.asarray(x) * 1.0)
-    if ord is not None and axis is None:
-        (_,) = sizes.shape  # A matrix has other norms.
-    if ord is None or ord == 2:
-        return np.sqrt(np.sum(sizes * sizes, axis))
-    if ord == 1:
-        return np.sum(sizes, axis)
-    if ord == np.inf:
-        return np.max(sizes, axis)
-    raise ValueError
-
-
-@replaces(np.polyval)
-def polynomial(p: Any, x: Any) -> Any:
-    result = np.zeros_like(x)[()]
-    for coefficient in np.asarray(p):
-        result = result * np.asarray(x) + coefficient
-    return result
-
-
-def _order_of(vector: Any) -> Any:
-    """This is an insertion sort, which keeps equal items in their order."""
-    (count,) = vector.shape
-    if np.any(np.isnan(vector)):
-        raise ValueError
-    order = np.empty(count, int)
-    for placed in range(count):
-        at = placed
-        while at and vector[placed] < vector[order[at - 1]]:
-            order[at] = order[at - 1]
-            at -= 1
-        order[at] = placed
-    return order
-
-
-@replaces(np.sort)
-def in_order(a: Any) -> Any:
-    vector = np.asarray(a)
-    return vector[_order_of(vector)]
-
-
-@replaces(np.argsort)
-def order_of(a: Any, *, kind: Any = None, stable: Any = None) -> Any:
-    vector = np.asarray(a)
-    order = _order_of(vector)
-    if kind != "stable" and not stable:  # NumPy's order of equal items depends on the CPU.
-        for k in range(1, len(order)):
-            if vector[order[k]] == vector[order[k - 1]]:
-                raise ValueError
-    return order
-
-
-@primitive()
-def _is_a_sorted_constant(vector: Array) -> bool:
-    if not memory.is_constant(vector.address, *vector.shape, *vector.strides):
-        return False
-    values = [sequences.item(vector, k) for k in range(vector.shape[0])]
-    return is_known(tuple(values)) and all(map(operator.le, values, values[1:]))
-
-
-@replaces(np.searchsorted)
-def places_in(a: Any, v: Any, side: str = "left") -> Any:
-    ordered = np.asarray(a)
-    wanted = flat(v)
-    (count,) = ordered.shape
-    if side not in ("left", "right"):
-        raise ValueError
-    if not _is_a_sorted_constant(ordered) and not np.all(ordered[:-1] <= ordered[1:]):
-        raise ValueError
-    places = np.empty(len(wanted), int)
-    for k in range(len(wanted)):
-        if np.isnan(wanted[k]):
-            raise ValueError
-        low = 0
-        high = count
-        while low < high:
-            middle = (low + high) >> 1
-            if ordered[middle] < wanted[k] if side == "left" else ordered[middle] <= wanted[k]:
-                low = middle + 1
-            else:
-                high = middle
-        places[k] = low
-    return places.reshape(np.shape(v))[()]
-
-
-@replaces(np.digitize)
-def bin_of(x: Any, bins: Any, right: bool = False) -> Any:
-    return np.searchsorted(bins, x, "left" if right else "right")
-
-
-@replaces(np.bincount)
-def counts_of(x: Any, /, *, minlength: int = 0) -> Any:
-    if np.min(x) < 0 or minlength < 0:
-        raise ValueError
-    counts = np.zeros(max(np.max(x) + 1, minlength), int)
-    for value in np.asarray(x):
-        counts[value] += 1
-    return counts

@@ -55,6 +55,12 @@ def squeezed(a: Any) -> Any:
     return np.reshape(a, [count for count in np.shape(a) if count != 1])
 
 
+@replaces(np.expand_dims)
+def with_an_axis(a: Any, axis: int) -> Any:
+    before = range(np.ndim(a) + 1)[axis]
+    return np.asarray(a)[(slice(None),) * before + (None,)]
+
+
 @replaces(np.atleast_1d)
 def at_least_a_vector(a: Any, /) -> Any:
     array = np.asarray(a)
