@@ -200,8 +200,9 @@ def compared(body: str, steps: int = 60) -> Counter[str]:
         simulator = type("Program", (Generated,), {"transition": variables["transition"]})()
         try:
             copies = Copies(simulator, translated(simulator), batch=1)
-        except NotCompiled:
-            return Counter({"programs not compiled": 1})
+        except NotCompiled as reason:
+            is_refused = "always leave this to Python" not in str(reason)
+            return Counter(["programs not compiled" if is_refused else "programs that always fail"])
         counts: Counter[str] = Counter()
         for trial in trials(copies, 2 * steps):
             if not trial.agrees(tolerance=1e-13):

@@ -49,7 +49,7 @@ class Maze(rlopt.Simulator):
 
 
 class Machines(rlopt.Simulator):
-    """Generator expressions, each of which makes a list in every step."""
+    """Generator expressions over the state."""
 
     observation_space = spaces.Box(0, np.inf, (3,))
     action_space = spaces.Discrete(3)

@@ -33,10 +33,8 @@ def test_generated_programs_mean_what_python_means(first_seed):
         totals += fuzz.compared(body, steps=30)
         assert not totals["WRONG"], body
     assert not totals["programs not compiled"]
-    assert (
-        totals["errors left to Python"]
-        and totals["the same"] > 5 * totals["results left to Python"]
-    )
+    assert totals["errors left to Python"]
+    assert totals["the same"] > 5 * totals["results left to Python"]
 
 
 @pytest.mark.parametrize(
@@ -146,6 +144,7 @@ def test_a_loop_that_never_ends_is_left_to_python_where_ctrl_c_stops_it():
         def pay(self, day, rng):
             while day:
                 day = self.tick(day)
+            return 0
 
         def tick(self, day):
             return day

@@ -53,7 +53,7 @@ def test_every_step_is_drawn_from_the_table_and_the_policy(settings):
     for state, pi, n in zip(visited.astype(int), expected[:, played.real[columns]].T, visits):
         for action, outcomes in env.P[state].items():
             for p, after, reward, ended in outcomes:
-                means[state, after, np.float32(reward), ended] += n * pi[action] * p
+                means[state, after, reward, ended] += n * pi[action] * p
     assert all(means[key] > 0 for key in counts)
     common = [key for key, mean in means.items() if mean > 5]
     misfit = sum((counts[key] - means[key]) ** 2 / means[key] for key in common)

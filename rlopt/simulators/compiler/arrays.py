@@ -17,7 +17,6 @@ from rlopt.simulators.compiler.values import (
     BOOLEANS,
     INT,
     Array,
-    Number,
     Range,
     Run,
     Value,
@@ -54,8 +53,6 @@ def empty(shape: Shape, kind: Type) -> Array:
 
 def is_contiguous(array: Array) -> bool:
     """Say whether its items are known to lie side by side, in order."""
-    if any(isinstance(count, Number) for count in array.shape[1:]):
-        return False
     return identical(array.strides, strides_for(array.shape))
 
 

@@ -135,12 +135,13 @@ def _plain(step: dis.Instruction, code: CodeType) -> Iterator[tuple[str, Any]]:
 
 
 def _skip_messages(instructions: list[Instruction]) -> None:
-    """Let code that leads straight to a `raise` give up at once. Python will make the message."""
+    """Let code that can only lead to a `raise` give up at once. Python will make the message."""
     for index in reversed(range(len(instructions) - 1)):
-        instruction = instructions[index]
-        goes_straight_on = instruction.target is None and instruction.name not in ENDINGS
-        if goes_straight_on and instructions[index + 1].name == "RAISE_VARARGS":
-            instructions[index] = Instruction("RAISE_VARARGS", None, instructions[index + 1].line)
+        name, _, line, target = instructions[index]
+        following = [] if name in ENDINGS else [index + 1]
+        following += [] if target is None else [target]
+        if following and all(instructions[at].name == "RAISE_VARARGS" for at in following):
+            instructions[index] = Instruction("RAISE_VARARGS", None, line)
 
 
 def _loops(instructions: list[Instruction]) -> dict[int, int]:
