@@ -58,6 +58,7 @@ FORMS = {
         np.trace(GRID * {N}) ; np.percentile({A}, {N}) ; np.logical_xor({N}, {N}) ; np.ptp({A})
         np.average({A}, weights={A}) ; np.polyval({A}, {N}) ; np.linalg.norm({A}, 1) ; np.var({A})
         math.hypot({N}, {N}) ; np.isclose({N}, {N}) ; np.nan_to_num({N}) ; ({N} in {0, 2.5})
+        np.nansum({A}) ; np.nanmean({A}) ; (rng.choice(["a", "b"]) == "a") ; dict(z={N})["z"]
         GRID[{I}, {I}] ; rng.normal({N}, {N}) ; rng.uniform({N}, {N}) ; rng.poisson({N})
         rng.binomial({N}, {N}) ; rng.integers({N}) ; rng.integers({I}, {N}, dtype=int)
         rng.exponential({N}) ; rng.choice({L}) ; rng.choice({I}) ; rng.choice(3, p={A})
@@ -87,6 +88,10 @@ FORMS = {
         np.linalg.solve(GRID + np.eye(3), {A}) ; np.searchsorted({A}, {A}) ; np.where({A})[0]
         np.maximum.accumulate({A}) ; np.cumprod({A}) ; np.expand_dims({A}, 0)[0] ; np.diag(GRID)
         np.stack([{A}, {A}], axis=1)[{I}] ; np.column_stack([{A}, {A}])[{I}]
+        np.convolve({A}, {A}) ; np.convolve({A}, {L}, "same") ; np.convolve({A}, {A}, "valid")
+        np.select([{A} > 0, {A} < 0], [{N}, {A}], {N}) ; np.heaviside({A}, {N})
+        np.split({A}, 3)[{I}] ; np.clip({A}, 0, {N}, out=a) ; GRID.max(axis=1, keepdims=True)[{I}]
+        rng.choice(3, {I}, False, (0.1, 0.7, 0.2)) ; rng.multivariate_normal({L}, [[2, 1], [1, 3]])
         rng.multinomial({I}, [0.2, 0.5, 0.3]) ; rng.dirichlet({A})""",
     "S": """v = {N} ; w *= {N} ; v, w = w, {N} ; v, *q = {L} ; v, w = {L} ; late = {N} ; v = late
         q.append({N}) ; q.extend({L}) ; v = q.pop({I}) ; q.insert({I}, {N}) ; q[{I}] = {N}

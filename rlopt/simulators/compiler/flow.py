@@ -178,7 +178,7 @@ class Flow:
             form = wider
             del lines[start:]
         self._note(self.listing.instructions[first])
-        raise Unsupported("a list that grows in this loop can hold only numbers")
+        raise Unsupported("a variable holds too many kinds of thing in this loop")
 
     def _counted(self, path: Path) -> Path:
         """Count a turn of one of the user's loops, which might never end."""

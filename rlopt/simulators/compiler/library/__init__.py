@@ -15,4 +15,5 @@ from rlopt.simulators.compiler.library import (  # noqa: F401
     numpy_sorting,
     operators,
     other_calls,
+    vector_draws,
 )

@@ -1,5 +1,6 @@
 """These are Python's own functions of sequences, and the methods of lists, tuples and dicts."""
 
+import functools
 import math
 import sys
 from collections.abc import Iterator
@@ -147,6 +148,20 @@ def total_of(values: Any, /, start: Any = 0) -> Any:
 
 def _corrected(total: Any, error: float) -> Any:
     return total + error if error and math.isfinite(error) else total
+
+
+@replaces(functools.reduce)
+def reduced(function: Any, values: Any, /, *initial: Any) -> Any:
+    values = initial + tuple(values)
+    result = values[0]
+    for value in values[1:]:
+        result = function(result, value)
+    return result
+
+
+@primitive(dict)
+def as_dict(**values: Value) -> Table:
+    return Table(tuple(values), tuple(values.values()))
 
 
 @replaces(math.prod)

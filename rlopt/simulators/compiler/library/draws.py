@@ -13,7 +13,7 @@ import numpy as np
 
 from rlopt.simulators.compiler import arrays, memory, scalars
 from rlopt.simulators.compiler.interpreter import call, primitive
-from rlopt.simulators.compiler.library.numbers import as_index, is_exactly
+from rlopt.simulators.compiler.library.numbers import as_index
 from rlopt.simulators.compiler.library.numpy_arrays import as_shape, as_type
 from rlopt.simulators.compiler.library.numpy_shapes import flat
 from rlopt.simulators.compiler.poisson import FEW, poisson_quantile
@@ -353,96 +353,3 @@ def integers(
     if np.ndim(low) or (high is not None and np.ndim(high)):  # NumPy compares floats in an array.
         as_index(flat(low)[0] + flat(0 if high is None else high)[0])
     return each(one, size, 0, low) if high is None else each(one, size, low, high)
-
-
-@method
-def choice(a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
-    options = np.asarray(a)
-    count = positive(len(options) if options.ndim else as_index(options[()]))
-    if not replace:
-        places = _without_replacement(count, size, p)
-    elif p is None:
-        places = each(lambda: up_to(count - 1), size)
-    else:
-        below = _cumulative(count, p)
-        places = each(lambda: int(np.sum(below <= real("standard_uniform"))), size)
-    return options[places] if options.ndim else places
-
-
-def _cumulative(count: int, p: Any) -> Any:
-    chances = np.asarray(p, float)
-    below = np.cumsum(chances)
-    is_single = isinstance(p, np.ndarray) and is_exactly(p[0], np.float32)
-    if chances.shape != (count,) or not chances.min() >= 0:
-        raise ValueError
-    if not abs(below[-1] - 1) < (3e-4 if is_single else 1.4e-8):
-        raise ValueError
-    return below / below[-1]
-
-
-@primitive()
-def _only_none(value: Value) -> None:
-    if value is not None:
-        raise Unsupported("compiled code cannot draw by `p` without replacement")
-
-
-def _without_replacement(count: int, size: int, p: None) -> Any:
-    """This is Floyd's method, which NumPy uses for up to 10,000 options."""
-    _only_none(p)
-    if size > count or count > 10_000:
-        raise ValueError
-    places = np.empty(size, int)
-    for k in range(size):
-        highest = count - int(size) + k
-        drawn = up_to(highest)
-        places[k] = highest if drawn in places[:k] else drawn
-    for k in range(size - 1, 0, -1):
-        other = up_to(k)
-        places[k], places[other] = places[other], places[k]
-    return places
-
-
-@method
-def shuffle(x: Any) -> None:
-    order = permutation(len(x))
-    x[:] = x[order] if isinstance(x, np.ndarray) else [x[k] for k in tuple(order)]
-
-
-@method
-def permutation(x: Any) -> Any:
-    if np.ndim(x):
-        return np.asarray(x)[permutation(len(x))]
-    order = np.arange(as_index(x))
-    for k in range(len(order) - 1, 0, -1):
-        other = of_counts("interval", k)
-        order[k], order[other] = order[other], order[k]
-    return order
-
-
-@method
-def multinomial(n: int, pvals: Any) -> Any:
-    chances = np.asarray(pvals, float)
-    left = not_negative(as_index(n))
-    if not chances[:-1].sum() <= 1 + 1e-13:
-        raise ValueError
-    counts = np.zeros(len(chances), int)
-    rest = 1.0
-    for k in range(len(chances)):
-        share = chance(chances[k])
-        if k == len(chances) - 1:
-            counts[k] = left
-        elif left:
-            counts[k] = successes(left, not_negative(share / rest))
-            left -= int(counts[k])
-        rest -= float(share)
-    return counts
-
-
-@method
-def dirichlet(alpha: Any) -> Any:
-    weights = np.asarray(alpha, float)
-    (_,) = weights.shape
-    if not weights.max() >= 0.1:  # NumPy has another method for those.
-        raise ValueError
-    drawn = standard_gamma(weights)
-    return drawn * (1.0 / np.cumsum(drawn)[-1])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rlopt.simulators.compiler.interpreter import replaces
+from rlopt.simulators.compiler.library.numpy_arrays import has_dtype
 
 
 @replaces(np.dot)
@@ -34,6 +35,22 @@ def matrix_product(a: Any, b: Any, /) -> Any:
     return result[slice(None) if left.ndim == 2 else 0, slice(None) if right.ndim == 2 else 0]
 
 
+@replaces(np.convolve)
+def convolution(a: Any, v: Any, mode: str = "full") -> Any:
+    signal = np.asarray(a)
+    weights = np.asarray(v)
+    (n,) = signal.shape
+    (m,) = weights.shape
+    if not n or not m or mode not in ("full", "same", "valid"):
+        raise ValueError
+    full = np.zeros(n + m - 1, np.result_type(signal, weights))
+    for k in range(n):
+        full[k : k + m] += signal[k] * weights
+    if mode == "same":
+        return full[(min(n, m) - 1) // 2 :][: max(n, m)]
+    return full[min(n, m) - 1 : max(n, m)] if mode == "valid" else full
+
+
 @replaces(np.cross)
 def cross_product(a: Any, b: Any) -> Any:
     x, y, z = np.asarray(a)
@@ -47,9 +64,9 @@ def cross_product(a: Any, b: Any) -> Any:
 def solution(a: Any, b: Any) -> Any:
     """This is Gaussian elimination, with the largest pivot of each column."""
     matrix = np.asarray(a) * 1.0
-    x = np.asarray(b) * 1.0
+    x = np.array(b, float)
     count = len(x)
-    if matrix.shape != (count, count) or np.float32 in (matrix.dtype, x.dtype) or x.ndim > 2:
+    if matrix.shape != (count, count) or has_dtype(matrix, np.float32) or x.ndim > 2:
         raise ValueError
     smallest = 1e-6 * np.abs(matrix).max()  # Below this, the way of rounding would show.
     for k in range(count):

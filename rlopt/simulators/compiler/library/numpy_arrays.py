@@ -20,7 +20,7 @@ from rlopt.simulators.compiler.values import (
     kind_of,
     kinds_of,
 )
-from rlopt.simulators.compiler.writer import Unsupported
+from rlopt.simulators.compiler.writer import Unsupported, note_an_effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,7 +193,9 @@ def nonzero(a: Value) -> Value:
 
 def _where(condition: Value, a: Value, b: Value) -> Value:
     kind = scalars.result_type(_either, type_of(a), type_of(b))
-    return scalars.fitted(scalars.select(scalars.nonzero(condition), a, b), kind)
+    return scalars.select(
+        scalars.nonzero(condition), scalars.fitted(a, kind), scalars.fitted(b, kind)
+    )
 
 
 def _either(a: Any, b: Any) -> Any:
@@ -201,7 +203,21 @@ def _either(a: Any, b: Any) -> Any:
 
 
 @replaces(np.clip)
-def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+def clip(
+    a: Any,
+    a_min: Any = None,
+    a_max: Any = None,
+    out: Any = None,
+    *,
+    min: Any = None,
+    max: Any = None,
+) -> Any:
+    if out is not None:
+        result = np.clip(a, a_min, a_max, min=min, max=max)
+        note_an_effect()
+        out[...] = 0
+        out += result  # This refuses the conversions that NumPy refuses.
+        return out
     low = min if a_min is None else a_min
     high = max if a_max is None else a_max
     if low is None:
@@ -223,14 +239,19 @@ def _clipped(*numbers: Value) -> Value:
 
 
 @primitive()
-def is_whole(array: Array) -> Value:
-    return scalars.boolean(scalars.is_among(type_of(array.sample), WHOLE))
+def has_dtype(values: Value, *kinds: type) -> Value:
+    return is_exactly(arrays.as_array(values).sample, *kinds)
+
+
+@primitive()
+def is_whole(values: Value) -> Value:
+    return has_dtype(values, *WHOLE)
 
 
 @replaces(np.round, np.around)
 def rounded(a: Any, decimals: int = 0) -> Any:
     values = np.asarray(a)
-    if not -22 <= as_index(decimals) <= 22 or is_exactly(np.zeros(1, values.dtype)[0], np.bool_):
+    if not -22 <= as_index(decimals) <= 22 or has_dtype(values, np.bool_):
         raise ValueError
     if is_whole(values) and decimals >= 0:
         return values + 0
@@ -246,6 +267,24 @@ def hypotenuse(a: Value, b: Value, /) -> Value:
         return scalars.fitted(call(math.hypot, x, y), kind)
 
     return arrays.elementwise(one, a, b)
+
+
+@replaces(np.select)
+def first_that_holds(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    result = default
+    for condition, option in zip(condlist[::-1], choicelist[::-1], strict=True):
+        if not has_dtype(condition, np.bool_) or not has_dtype(option, np.int64, np.float64):
+            raise TypeError
+        result = np.where(condition, option, result)
+    return result
+
+
+@replaces(np.heaviside)
+def step_function(x1: Any, x2: Any, /) -> Any:
+    x = np.multiply(x1, 1.0)
+    if np.any(np.isnan(x)) or not has_dtype(x1, np.int64, np.float64):
+        raise ValueError
+    return np.where(x == 0, x2, (x > 0) * 1.0)[()]
 
 
 @replaces(np.fmin)
@@ -266,7 +305,8 @@ def just_one(x1: Any, x2: Any, /) -> Any:
 @replaces(np.logaddexp)
 def log_of_sum(x1: Any, x2: Any, /) -> Any:
     gap = np.abs(np.subtract(np.multiply(x1, 1.0), x2))
-    if np.any(np.isnan(gap)) or gap.dtype != np.float64:
+    is_wide = has_dtype(x1, np.int64, np.float64) and has_dtype(x2, np.int64, np.float64)
+    if np.any(np.isnan(gap)) or not is_wide:
         raise ValueError
     return np.maximum(x1, x2) + np.log1p(np.exp(-gap))
 

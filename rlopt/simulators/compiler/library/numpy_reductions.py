@@ -7,15 +7,18 @@ import numpy as np
 
 from rlopt.simulators.compiler.interpreter import REPLACEMENTS, replaces
 from rlopt.simulators.compiler.library.numbers import is_exactly
-from rlopt.simulators.compiler.library.numpy_arrays import is_whole
+from rlopt.simulators.compiler.library.numpy_arrays import has_dtype, is_whole
 from rlopt.simulators.compiler.library.numpy_shapes import flat
 
 BLOCK = 128  # NumPy sums a longer vector by halves.
 
 
-def _along(of_a_vector: Any, a: Any, axis: Any) -> Any:
+def _along(of_a_vector: Any, a: Any, axis: Any, keepdims: bool = False) -> Any:
     """Apply a function to all of an array, or to each row or column of a matrix."""
     array = np.asarray(a)
+    if keepdims:
+        result = _along(of_a_vector, array, axis)
+        return np.full((1,) * array.ndim, result) if axis is None else np.expand_dims(result, axis)
     if axis is None or (array.ndim == 1 and axis in (0, -1)):
         return of_a_vector(flat(array))
     _, _ = array.shape
@@ -31,9 +34,10 @@ def _reduces(*originals: Any) -> Any:
     """Declare a function of one vector as the translation of these, with their `axis`."""
 
     def register(of_a_vector: Any) -> Any:
-        REPLACEMENTS.update(
-            dict.fromkeys(originals, lambda a, axis=None: _along(of_a_vector, a, axis))
-        )
+        def reduced(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+            return _along(of_a_vector, a, axis, keepdims)
+
+        REPLACEMENTS.update(dict.fromkeys(originals, reduced))
         return of_a_vector
 
     return register
@@ -41,10 +45,11 @@ def _reduces(*originals: Any) -> Any:
 
 def _zero_for(vector: Any) -> Any:
     """Return a zero of the type in which NumPy adds these up: narrow integers are widened."""
-    zero = np.zeros(1, vector.dtype)[0]
-    if is_exactly(zero, np.uint8, np.uint16, np.uint32, np.uint64):
+    if has_dtype(vector, np.uint8, np.uint16, np.uint32, np.uint64):
         return np.uint64(0)
-    return np.int64(0) if is_whole(vector) else zero
+    if has_dtype(vector, np.float32):
+        return np.float32(0)
+    return np.int64(0) if is_whole(vector) else np.float64(0)
 
 
 @_reduces(np.sum)
@@ -75,6 +80,16 @@ def _product(vector: Any) -> Any:
 @_reduces(np.mean)
 def _mean(vector: Any) -> Any:
     return _sum(vector * 1.0) / len(vector)
+
+
+@_reduces(np.nansum)
+def _sum_of_numbers(vector: Any) -> Any:
+    return _sum(np.where(np.isnan(vector), _zero_for(vector), vector))
+
+
+@_reduces(np.nanmean)
+def _mean_of_numbers(vector: Any) -> Any:
+    return _sum_of_numbers(vector * 1.0) / int(np.sum(~np.isnan(vector)))
 
 
 def _variance(vector: Any, ddof: int) -> Any:
@@ -111,7 +126,7 @@ def _median(vector: Any) -> Any:
 @replaces(np.quantile)
 def quantile(a: Any, q: float) -> Any:
     vector = np.sort(flat(a))
-    if not 0 <= q <= 1 or is_exactly(vector[0], np.bool_, np.float32) or is_exactly(q, np.float32):
+    if not 0 <= q <= 1 or not has_dtype(vector, np.int64, np.float64):
         raise ValueError
     if not is_exactly(q, float, np.float64) or not np.all(np.isfinite(vector)):
         raise ValueError

@@ -151,6 +151,17 @@ def _of_length(count: int, parts: Any) -> Any:
     return np.concatenate(parts).reshape(count)
 
 
+@replaces(np.split)
+def pieces(ary: Any, indices_or_sections: Any) -> Any:
+    if np.ndim(indices_or_sections) == 0:
+        size, rest = divmod(len(ary), as_index(indices_or_sections))
+        if rest or indices_or_sections < 0:
+            raise ValueError
+        return [ary[k * size : (k + 1) * size] for k in range(indices_or_sections)]
+    cuts = (0, *indices_or_sections, len(ary))
+    return [ary[start:stop] for start, stop in zip(cuts, cuts[1:])]
+
+
 @replaces(np.roll)
 def rolled(a: Any, shift: int, axis: Any = None) -> Any:
     array = np.asarray(a)
