@@ -109,12 +109,14 @@ def plain_number(number: Any) -> bool | int | float:
     """Return a number of a state as one of Python's own. A whole number stays whole."""
     if type(number) in (float, int, bool):
         return number
+    if isinstance(number, float):
+        return float(number)
     if isinstance(number, np.ndarray) and number.size == 1:
         float(number)  # This raises an error for an array that NumPy does not take as a number.
         number = number.flat[0]
     if isinstance(number, np.bool_):
         return bool(number)
-    return int(number) if isinstance(number, numbers.Integral) else float(number)
+    return int(number) if isinstance(number, int | np.integer) else float(number)
 
 
 def limit_of(simulator: Simulator) -> int:

@@ -82,9 +82,8 @@ def translated(simulator: Simulator) -> Translation:
 
 def at_line(place: Place, cause: str) -> str:
     source = linecache.getline(place.file, place.line).strip()
-    return f"{cause}: {Path(place.file).name}, line {place.line}" + (
-        f": {source:.70}" * bool(source)
-    )
+    reason = f"{cause}: {Path(place.file).name}, line {place.line}"
+    return f"{reason}: {source:.70}" if source else reason
 
 
 def place_of(simulator: Simulator, method: str) -> Place:

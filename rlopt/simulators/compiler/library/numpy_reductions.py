@@ -111,11 +111,14 @@ def deviation(a: Any, axis: Any = None, *, ddof: int = 0) -> Any:
 def average(a: Any, *, weights: Any = None) -> Any:
     if weights is None:
         return np.mean(a)
-    shares = np.asarray(weights) * 1.0
-    if shares.shape != np.shape(a) or not shares.sum():
+    values = np.asarray(a) * 1.0
+    shares = np.asarray(weights)
+    if shares.shape != values.shape:
         raise ValueError
-    products = np.asarray(a) * shares
-    return products.sum() / shares.astype(products.dtype).sum()
+    total = shares.astype(np.result_type(values, shares)).sum()
+    if not total:
+        raise ZeroDivisionError
+    return (values * shares).sum() / total
 
 
 @_reduces(np.median)
