@@ -16,6 +16,8 @@ BLOCK = 128  # NumPy sums a longer vector by halves.
 def _along(of_a_vector: Any, a: Any, axis: Any, keepdims: bool = False) -> Any:
     """Apply a function to all of an array, or to each row or column of a matrix."""
     array = np.asarray(a)
+    if is_exactly(axis, bool, np.bool_, float, np.float64):
+        raise TypeError
     if keepdims:
         result = _along(of_a_vector, array, axis)
         return np.full((1,) * array.ndim, result) if axis is None else np.expand_dims(result, axis)
