@@ -114,12 +114,14 @@ def test_a_stored_policy_is_the_one_that_was_saved(folder):
     assert run.optimizer.lr == run.config.lr and len(run.evaluate(2)) == 2
 
 
-def test_a_critic_of_format_2_keeps_its_values_and_its_steps():
+@pytest.mark.parametrize("release", ["format2", "format3"])
+def test_a_stored_critic_keeps_its_steps_and_takes_its_task_to_be_endless(release):
     """The numbers are those that the release which wrote the folder gave."""
-    checkpoint = Checkpoint.read(ROOT / "tests" / "fixtures" / "format2" / "run-ppo")
+    checkpoint = Checkpoint.read(ROOT / "tests" / "fixtures" / release / "run-ppo")
     checkpoint.restore(training := Training(Setup.of(vars(checkpoint.config))))
-    critic = training.baseline
-    values = critic.values(np.linspace(-1, 1, 6).reshape(3, 2))
-    assert_allclose(values, [-37.478855, -74.663498], rtol=1e-5)
-    assert critic.past_observations.shape == (3, 80)
-    assert_allclose([critic.past_targets.sum(), critic.past_weights.sum()], [-6670.021991, 68])
+    critic, examples = training.baseline, training.baseline.examples
+    assert critic.endless and training.agent.kl_weight == training.agent.pull == 0
+    assert examples.observations.shape == (3, 80)
+    assert_allclose(examples.targets.sum(), -6670.022, rtol=1e-5)
+    errors = critic.value(examples.observations, examples.times) - examples.targets
+    assert errors.std() < examples.targets.std() / 2

@@ -51,7 +51,7 @@ class Record:
             version, lines = stored["format_version"], _lines(folder / JOURNAL)
             if version == 1:
                 stored, lines = format1.upgraded(stored, lines, folder)
-            if version <= 3:
+            if 1 <= version <= 3:
                 stored = _plan_of_format_3(stored)
             lines = map(_of_format_2, lines)
             record = cls(Plan.from_json(stored), format=version) if version <= FORMAT else None

@@ -34,7 +34,7 @@ class Outcome:
     steps: int
     score: float  # the metric, over the task's budget
     mean_return: float
-    final_return: float | None = None  # A tuning run has one only if the metric needs it.
+    final_return: float
     solved_at: int | None = None
     solved_steps: int | None = None
     stopped_at: int | None = None  # the episode at which a stopping rule would have ended it
@@ -50,8 +50,7 @@ def play(training: Training, task: Task, metric: str, reported: bool) -> Outcome
         seen.extend([figures] if figures else [])
         if training.stopped_by:
             stopped_at, training.stopped_by = stopped_at or history.counts.episodes, ""
-    if reported or metric != "mean":
-        score_the_last_policy(training)
+    score_the_last_policy(training)
     run, counts = Run.of(training), history.counts
 
     worst = run.worst_return(if_none_played=task.low)  # for all that a diverged run missed
@@ -66,11 +65,11 @@ def play(training: Training, task: Task, metric: str, reported: bool) -> Outcome
     outcome = Outcome(run.status, counts.episodes, counts.steps, mean, mean, worst)
     if run.status != "diverged":
         outcome.mean_return = run.mean_return or 0
-        outcome.final_return = run.final_return if len(run.final_returns) else None
+        outcome.final_return = run.final_return or 0
         if task.unit == "episodes":
             outcome.score = float(within.mean())  # the same, and rounded as `train` rounds it
     if metric != "mean":
-        outcome.score = outcome.final_return or 0.0
+        outcome.score = outcome.final_return
 
     outcome.stopped_at = stopped_at
     if (solved_at := run.solved_at) and (solved_at <= len(within) or run.ends_solved):

@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, Self
@@ -30,13 +31,21 @@ class FileGuard(contextlib.ExitStack):
         self._caches: set[Path] = set()  # the files that only a constructor wrote, and closed
         self._opened: list[tuple[Path, IO[Any]]] = []  # by constructors
         self._is_constructing = False
+        self._thread = threading.get_ident()
         self._sink: IO[bytes] | None = None
 
     def __enter__(self) -> Self:
         self.callback(self._put_all_back)
         self.enter_context(intercepted(builtins, "open", self._open))
         self.enter_context(intercepted(io, "open", self._open))
+        for _, handler in _file_handlers():
+            handler.addFilter(self._is_from_another_thread)
+            self.callback(handler.removeFilter, self._is_from_another_thread)
         return self
+
+    def _is_from_another_thread(self, record: logging.LogRecord) -> bool:
+        """What the rest of a program logs meanwhile is no part of a trial, and must be kept."""
+        return record.thread != self._thread
 
     def mute(self, candidates: Iterable[Any]) -> None:
         """Drop what is written to any of these that is an open file, until the context ends."""

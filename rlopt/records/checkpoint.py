@@ -48,8 +48,9 @@ class Checkpoint:
             "returns": history.returns,
             "lengths": history.lengths,
             "latest_totals": training.latest_totals,
-            "final_returns": training.final_returns,
         }
+        if training.final_returns is not None:
+            arrays["final_returns"] = training.final_returns
         # A part may refer to any of these. They are saved on their own, or made afresh.
         others = [*parts.values(), actor.policy, actor.features, training.baseline]
         others.append(actor.environment)
@@ -111,7 +112,7 @@ class Checkpoint:
                     arrays["latest_totals"] = np.empty(0)
                 if version <= 3:
                     header = migration.header_of_format_3(header, settings)
-                    arrays["final_returns"] = np.empty(0)
+                    arrays["final_returns"] = np.empty(0)  # Its last 100 returns stay its score.
                 for name in "theta", "returns":
                     arrays[name] = arrays[name].astype(float, copy=False)
                 return cls(path, Config.of(settings), header, arrays)
@@ -162,6 +163,8 @@ class Checkpoint:
             training.why_gymnasium = header["why_gymnasium"]  # and not "as asked"
             if header["stopped_by"] != "callback":  # A callback is not saved, so that run goes on.
                 training.stopped_by = header["stopped_by"]
+            if history.used >= 1 or training.stopped_by:
+                training.final_returns = self.arrays.get("final_returns")
 
     def _restore_variables(self, labels: list[str], tree: Any, reach: Reach | None) -> None:
         """They were encoded together, so that two names for one array stay one array."""

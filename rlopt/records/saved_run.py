@@ -48,7 +48,7 @@ def load(folder: str | Path, **parts: Any) -> Run:
         returns=returns,
         lengths=lengths,
         latest_totals=checkpoint.arrays["latest_totals"],
-        final_returns=checkpoint.arrays["final_returns"],
+        final_returns=checkpoint.arrays.get("final_returns", np.empty(0)),
         chosen=frozenset(header["chosen"]),
         began_from_theta=header["began_from_theta"],
         cut_off=header["counts"].get("cut_off", 0),

@@ -34,7 +34,8 @@ def advice_for(run: "Run") -> str:
     is_too_short = len(run.returns) < FEWEST_UPDATES * config.batch
     if run.status == "diverged" or is_too_short or config.lr == 0 or run.ends_solved:
         return preset
-    trouble, remedy = _stuck(run) or _fell_back(run) or _no_better(run) or ("", "")
+    finding = _worse(run) or _stuck(run) or _fell_back(run) or _no_better(run)
+    trouble, remedy = finding or ("", "")
     return f"{trouble} {preset or remedy}".strip()
 
 
@@ -72,15 +73,19 @@ def _fell_back(run: "Run") -> tuple[str, str] | None:
     return trouble, _smaller_rate(run)
 
 
+def _worse(run: "Run") -> tuple[str, str] | None:
+    first = _first_returns(run)
+    if run.last_returns.mean() >= first.mean() - CLEARLY * _standard_error(first, run.last_returns):
+        return None
+    began = "it began" if run.began_from_theta else "untrained"
+    trouble = f"The policy is worse than {began}, when it earned about {first.mean():.4g}."
+    return trouble, _smaller_rate(run)
+
+
 def _no_better(run: "Run") -> tuple[str, str] | None:
     first = _first_returns(run)
     gain = run.last_returns.mean() - first.mean()
-    noise = CLEARLY * _standard_error(first, run.last_returns)
-    began = "it began" if run.began_from_theta else "untrained"
-    if gain < -noise:
-        trouble = f"The policy is worse than {began}, when it earned about {first.mean():.4g}."
-        return trouble, _smaller_rate(run)
-    if gain > noise or run.began_from_theta:
+    if gain > CLEARLY * _standard_error(first, run.last_returns) or run.began_from_theta:
         return None
     trouble = f"The policy is no better than untrained, when it earned about {first.mean():.4g}."
     return trouble, _stronger_learner(run) or f"Try a longer run: --steps {_round(5 * run.steps)}."

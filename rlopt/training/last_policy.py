@@ -27,7 +27,7 @@ CHEAP_ON_GYMNASIUM = 20_000
 def score_the_last_policy(training: Training) -> None:
     """Set `training.final_returns`, if the run has come to its end without diverging."""
     has_ended = training.history.used >= 1 or training.stopped_by
-    if training.divergence or not has_ended:
+    if training.divergence or not has_ended or training.final_returns is not None:
         return
     try:
         training.final_returns = _fresh_returns(training)

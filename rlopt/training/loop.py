@@ -74,7 +74,7 @@ class Training:
         # A diverged run is scored by its worst episode. That may be in the batch whose update
         # failed, which never reaches the history, so the last batch's returns are kept here.
         self.latest_totals: Array = np.empty(0)
-        self.final_returns: Array = np.empty(0)  # of the last policy, once the run has ended
+        self.final_returns: Array | None = None  # of the last policy, once the run has ended
 
         # A part that the user wrote may draw random numbers, from a generator in one of its own
         # attributes or in a global variable. Those generators are found and seeded here, so that

@@ -110,7 +110,7 @@ class Run:
             returns=history.returns,
             lengths=history.lengths,
             latest_totals=training.latest_totals,
-            final_returns=training.final_returns,
+            final_returns=np.empty(0) if training.final_returns is None else training.final_returns,
             chosen=training.setup.chosen,
             began_from_theta=training.began_from_theta,
             cut_off=history.counts.cut_off,
@@ -246,8 +246,6 @@ class Run:
         }
         if self.cut_off:
             summary["cut_off"] = self.cut_off
-        if advice := self.advice:
-            summary["advice"] = advice
         return summary
 
     @property

@@ -96,7 +96,7 @@ def test_the_metric_chooses_what_is_ranked():
     assert final["adam"].scores[0] == run.final_return and "a final return" in final.verdict[0]
     fresh = run.evaluate(30)
     assert abs(evaluated["adam"].scores[0] - fresh.mean()) <= 0.8 * fresh.std() + 10
-    assert evaluated["adam"].scores[0] > run.final_return
+    assert evaluated["adam"].scores[0] == run.final_return > run.returns[-100:].mean()
 
 
 def test_several_tasks_have_references_of_their_own():

@@ -83,7 +83,7 @@ def test_load_only_reads():
     with pytest.raises(rlopt.UserError, match="unfinished"):
         rlopt.load("c")
     for text, words in (
-        ('{"format_version": 4}', "upgrade rlopt"),
+        ('{"format_version": 5}', "upgrade rlopt"),
         ("{", "damaged"),
         ("[]", "damaged"),
     ):

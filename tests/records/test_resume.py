@@ -148,11 +148,10 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(cli):
     import resource
 
     cli("train", *LONG, "--episodes", 160, "--out", "run")
-    before = contents("run")["checkpoint.npz"]
     small = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))  # noqa: E731
     error = cli("train", "--resume", "run", *LONG, code=2, preexec_fn=small).stderr
     assert "cannot write to run: File too large" in error
-    assert len(contents("run")["checkpoint.npz"]) >= len(before)
+    assert len(rlopt.load("run").returns) >= 160
     cli("train", "--resume", "run", *LONG)
     assert_array_equal(rows("run"), unbroken())
 

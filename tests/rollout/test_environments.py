@@ -120,7 +120,9 @@ def test_a_wrong_environment_gets_one_line(cli, env, words):
 
 
 def test_a_nan_reward_ends_the_run_at_its_last_good_state(cli):
-    shown = cli("train", "--env", "my_envs:NanIn40-v0", "--out", "nan", code=1).stdout
+    shown = cli(
+        "train", "--env", "my_envs:NanIn40-v0", "--batch", 16, "--out", "nan", code=1
+    ).stdout
     assert "Diverged" in shown and "episode 40 " in shown
     summary = json.loads(Path("nan/summary.json").read_text(), parse_constant=pytest.fail)
     assert (summary["status"], summary["episodes"]) == ("diverged", 32)

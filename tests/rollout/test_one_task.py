@@ -13,7 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rlopt
 from rlopt.rollout.gymnasium_collector import GymnasiumCollector
 from rlopt.settings.setup import Setup
-from rlopt.training.assemble import make_actor, make_environment
+from rlopt.training.assemble import make_environment
+from rlopt.training.defaults import settled
 
 pytestmark = pytest.mark.usefixtures("workdir")
 
@@ -200,7 +201,7 @@ def test_a_rehearsal_leaves_no_trace(name):
     setup = Setup.of({"env": f"strangers.py:{name}"})
     environment = make_environment(setup)
     with environment.rehearsal() as twin:
-        actor = make_actor(setup, twin)
+        _, actor = settled(setup, twin)
         with contextlib.closing(GymnasiumCollector(actor, 4, seed=0)) as collector:
             assert collector.collect(np.zeros(4), 0).steps == 40
     assert not Path("log.txt").exists()
