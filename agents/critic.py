@@ -128,11 +128,13 @@ class Critic:
         cosines: int = 0,  # 0 for as many as suit the observation's size
         memory: Decay = 0.7,  # Each fit multiplies the weight of the older steps by this.
         endless: bool = False,  # whether the task goes on after an episode is cut off
+        optimistic: bool = False,  # whether an endless task's values start at 0
     ) -> None:
         self.gamma = gamma
         self.lam = gae_lambda
         self.memory = memory
         self.endless = endless
+        self.optimistic = optimistic
         n_inputs = n_observations + 2
         cosines = cosines or usual_cosines(n_observations)
 
@@ -245,6 +247,8 @@ class Critic:
         if self.is_fitted:
             times = batch.lengths[goes_on].astype(int)
             values[goes_on] = self.value(batch.final_observations[:, goes_on], times)
-        elif self.gamma < 1:  # The first guess is that the mean reward goes on for ever.
+        elif self.gamma < 1 and not self.optimistic:
+            # The first guess is that the mean reward goes on for ever. Where every step costs, a
+            # guess of 0 would be optimistic, and draw the policy to states that it has seldom seen.
             values[goes_on] = batch.rewards.sum() / batch.steps / (1 - self.gamma)
         return values

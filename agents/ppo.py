@@ -134,8 +134,8 @@ class PPO(Reinforce):
         # this penalty brings it back. The mean of (log r)^2 / 2 is about the KL divergence.
         weights -= self.kl_weight * log_ratios
         gradient = weights * distribution.score(parameters, minibatch.actions)
-        # Where every action is clipped to the same bound, no advantage can show the way back.
-        gradient -= self.pull * distribution.overshoot(parameters)
+        if self.pull:  # Where every action is clipped to a bound, no advantage shows the way back.
+            gradient -= self.pull * distribution.overshoot(parameters)
         if self.regularizer.entropy:
             gradient += self.regularizer.entropy * distribution.entropy_gradient(parameters)
         return gradient

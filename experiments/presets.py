@@ -31,7 +31,7 @@ def preset_row(env: str) -> str:
 
 
 def learner_row(agent: str) -> str:
-    """Of 20 seeds, how many end with their last 100 returns at CartPole's threshold."""
+    """Of 20 seeds, how many end with a policy that earns CartPole's threshold."""
     counts = []
     for opt in OPTIMIZERS:
         runs = (rlopt.run(agent=agent, opt=opt, seed=FIRST_SEED + k, quiet=True) for k in range(20))

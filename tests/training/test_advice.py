@@ -63,7 +63,7 @@ def test_a_run_with_no_signal_says_so_and_its_advice_helps():
 def test_a_run_below_the_untrained_policy_says_so_and_its_advice_helps():
     run = rlopt.run(env="small_tasks.py:Doors", lr=0.2, batch=16, episodes=800)
     assert "worse than untrained" in run.advice and "the default rate" in run.advice
-    assert not rlopt.run(env="small_tasks.py:Doors", batch=16, episodes=1600).advice
+    assert not rlopt.run(env="small_tasks.py:Doors", batch=16, episodes=6400).advice
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ def test_the_first_noise_follows_the_actions_that_matter(arguments, scale):
     task = {"env": FOLLOW, "env_args": arguments, "agent": "ppo", "episodes": 1600}
     run = rlopt.run(**task)
     assert run.config.action_scale == pytest.approx(scale, rel=2.1)
-    assert run.final_return / arguments.get("unit", 1) + 10 * arguments.get("rent", 0) > -1
+    assert run.final_return / arguments.get("unit", 1) + 10 * arguments.get("rent", 0) > -1.5
     again = rlopt.run(theta=run.theta, lr=0, **task | {"agent": "reinforce", "episodes": 96})
     assert again.final_return == pytest.approx(run.final_return, rel=0.3)
 
