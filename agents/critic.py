@@ -30,7 +30,7 @@ MOST_NUMBERS = 2_000_000
 
 # It is fitted again once this share of the steps that it remembers are new. So its cost follows
 # the steps that are played, however small the batches are.
-SHARE_OF_NEW_STEPS = 0.25
+SHARE_OF_NEW_STEPS = 0.4
 
 # V learns from returns in which its own values stand in for rewards some 30 steps ahead. Whole
 # returns are too noisy in a long episode, and with a much shorter reach V would be slow to change.

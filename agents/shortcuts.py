@@ -79,7 +79,7 @@ def zero_the_padding(columns: Array, episodes: Episodes) -> Array:
     """Set the columns of the padding to 0, which is no work if there is no padding."""
     if episodes.steps == episodes.alive.size:
         return columns
-    return columns * episodes.alive.ravel()
+    return columns * episodes.alive.ravel().astype(columns.dtype, copy=False)
 
 
 def sparse_is_quicker(n_features: int, n_columns: int) -> bool:

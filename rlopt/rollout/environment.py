@@ -54,9 +54,12 @@ class Environment:
         self._is_closed = False
         self._memory: Memory | None = None  # of `env`, if it has any
 
-        with self.maker.files_kept() as files:
+        if self.maker.makes_gymnasiums:  # Those write no files, and guarding against it is slow.
             self._try_it_out(limit, limit_is_rlopts)
-            self.writes_a_log = files.has_seen_a_log
+        else:
+            with self.maker.files_kept() as files:
+                self._try_it_out(limit, limit_is_rlopts)
+                self.writes_a_log = files.has_seen_a_log
         self.threshold = self._threshold()
 
     @property

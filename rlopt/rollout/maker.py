@@ -38,6 +38,13 @@ class Maker:
             self._code = [type(layer) for layer in layers_of(source)]
         self.shared = Reach(self._code)
 
+    @property
+    def makes_gymnasiums(self) -> bool:
+        """Say whether the source is one of Gymnasium's own tasks, registered with no wrapper."""
+        module = getattr(self._code, "__module__", "")
+        is_bare = isinstance(self.source, EnvSpec) and not self.source.additional_wrappers
+        return is_bare and module.startswith("gymnasium.envs.")
+
     def note_the_classes_of(self, env: Any) -> None:
         """Only a copy shows which classes a factory uses."""
         self.shared = Reach([*map(type, layers_of(env)), self._code])

@@ -51,7 +51,8 @@ class Steps:
         order = np.maximum.accumulate(latest).ravel()  # for each column, the step that fills it
 
         distribution = self.actor.policy.distribution
-        seen = _transposed(np.asarray(self.observations).reshape(n_steps, -1))
+        rows = np.asarray(self.observations).reshape(n_steps, -1)
+        seen = _transposed(rows, self.actor.environment.observation_space)
         actions = np.asarray(self.actions).reshape(n_steps, *distribution.action_shape)
         masks = np.asarray(self.masks).view(bool).reshape(n_steps, -1).T if self.masks else None
         return Episodes(
@@ -71,11 +72,15 @@ class Steps:
         )
 
 
-def _transposed(rows: Array) -> Array:
-    """Return `rows.T.copy()`. For wide rows, going by blocks that fit the cache is far quicker."""
+def _transposed(rows: Array, space: Any) -> Array:
+    """Return `rows.T.copy()`. For wide rows, going by blocks that fit the cache is far quicker.
+
+    Those also become float32 if their space has no more digits, which halves the learner's work.
+    """
     if rows.shape[1] < BLOCK:
         return rows.T.copy()
-    columns = np.empty(rows.T.shape)
+    fits = space.dtype is not None and np.can_cast(space.dtype, np.float32)
+    columns = np.empty(rows.T.shape, np.float32 if fits else float)
     for start in range(0, len(rows), BLOCK):
         columns[:, start : start + BLOCK] = rows[start : start + BLOCK].T
     return columns

@@ -11,7 +11,6 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
@@ -212,16 +211,17 @@ class Pilot:
 def pilot_of(environment: Environment) -> Pilot:
     """Return a task's pilot. Each of Gymnasium's own tasks needs only one in a process."""
     spec = environment.maker.source
-    if environment.is_stock() and isinstance(spec, EnvSpec) and gym.registry.get(spec.id) is spec:
+    if environment.is_stock() and isinstance(spec, EnvSpec):
         arguments = tuple((spec.kwargs | dict(environment.maker.arguments)).items())
         with contextlib.suppress(TypeError):  # An argument is a list, or another thing that varies.
-            return _remembered_pilot(spec.id, arguments, environment.limit)
+            return _remembered_pilot(type(environment.env), arguments, environment.limit)
     return Pilot(environment)
 
 
 @functools.lru_cache(32)
-def _remembered_pilot(name: str, arguments: tuple[tuple[str, Any], ...], limit: int) -> Pilot:
-    return Pilot(Environment(name, gym.spec(name), dict(arguments), limit, TaskState(name, 0)))
+def _remembered_pilot(kind: type, arguments: tuple[tuple[str, Any], ...], limit: int) -> Pilot:
+    name = kind.__name__
+    return Pilot(Environment(name, kind, dict(arguments), limit, TaskState(name, 0)))
 
 
 def _episode(player: RandomPlayer, environment: Environment) -> tuple[Array, list[Array]]:
