@@ -61,6 +61,8 @@ def before_format_4(settings: dict[str, Any]) -> dict[str, Any]:
     settings = {"endless": not has_no_critic, "action_scale": [1.0], **settings}
     if settings.get("agent") == "ppo" and isinstance(settings.get("agent_args"), dict):
         settings["agent_args"] = {"kl_weight": 0.0, "pull": 0.0} | settings["agent_args"]
+    if settings.get("baseline") == "critic" and isinstance(settings.get("baseline_args"), dict):
+        settings["baseline_args"] = {"optimistic": False} | settings["baseline_args"]
     return settings
 
 

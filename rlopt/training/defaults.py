@@ -21,8 +21,11 @@ USUAL_BATCH = 16  # It has at least this many episodes for a learner that compar
 MOST_STEPS_IN_A_BATCH = 16_384  # unless those would take more steps than this.
 
 UPDATES = 100  # in the default budget
-FEWEST_UPDATES = 50  # A large default batch is lowered until a given budget has room for these.
 MOST_STEPS = 4_000_000  # in the default budget, if its episodes are very long
+
+# A larger batch than the usual one is chosen only if a given budget has room for so many updates.
+ROOM_IN_EPISODES = 50
+ROOM_IN_STEPS = 15
 
 # A critic lets the discount look further ahead in long episodes, without drowning in noise.
 GAMMA_FROM_LENGTH = {300: 0.997, 150: 0.995}
@@ -95,16 +98,13 @@ def _gamma(config: Config, pilot: Pilot) -> float:
 def _batch(setup: Setup, environment: Environment, length: float) -> int:
     config = setup.config
     batch = _batch_for(length, getattr(setup.sources["agent"], "fewest_episodes", USUAL_BATCH))
-    if batch > USUAL_BATCH:
-        episodes = config.episodes or (config.steps or math.inf) / length
-        most = min(episodes / FEWEST_UPDATES, limits.largest_batch(config, environment) / 2)
-        batch = max(USUAL_BATCH, int(min(batch, most)))
-
-    # A batch that divides the budget leaves it just what the user said.
-    if config.episodes and batch > USUAL_BATCH:
-        candidates = range(batch, max(USUAL_BATCH, batch // 2) - 1, -1)
-        return next((size for size in candidates if config.episodes % size == 0), batch)
-    return batch
+    if batch <= USUAL_BATCH:
+        return batch
+    too_few_episodes = config.episodes and config.episodes < ROOM_IN_EPISODES * batch
+    too_few_steps = config.steps and config.steps < ROOM_IN_STEPS * batch * length
+    if too_few_episodes or too_few_steps:
+        return USUAL_BATCH
+    return max(USUAL_BATCH, min(batch, limits.largest_batch(config, environment) // 2))
 
 
 def _batch_for(length: float, fewest_episodes: int) -> int:

@@ -16,6 +16,7 @@ from rlopt.records import files
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Overriding|share an object)")
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and limits")
 LONG = "--episodes", 200_000, "--opt", "rmsprop", "--baseline", "running", "--max-episode-steps", 60
+LONG += "--batch", 16
 
 EVERY_OPTIMIZER = [
     {"opt": opt, "engine": engine, "max_episode_steps": 60}
@@ -103,7 +104,9 @@ def test_a_class_from_no_file_resumes_when_passed_again(workdir):
 
 
 def unbroken():
-    run = rlopt.run(episodes=200_000, opt="rmsprop", baseline="running", max_episode_steps=60)
+    run = rlopt.run(
+        episodes=200_000, batch=16, opt="rmsprop", baseline="running", max_episode_steps=60
+    )
     return np.array([np.arange(1, 200_001), run.returns, run.lengths]).T
 
 

@@ -71,7 +71,7 @@ def test_the_corridor_against_its_closed_form():
 @pytest.mark.parametrize("baseline", ["none", "leave-one-out", "running", "value"])
 def test_each_unbiased_estimators_mean_is_the_exact_gradient(baseline, engine, batches):
     settings = LAKE | {"gamma": 0.8, "exact_discount": True, "entropy": 0.1, "l2": 0.01}
-    run = training(baseline=baseline, engine=engine, **settings)
+    run = training(batch=16, baseline=baseline, engine=engine, **settings)
     theta, estimates = np.random.default_rng(0).normal(size=len(run.theta)), []
     for k in range(batches):
         batch = run.agent.prepare(run.collector.collect(theta, 16 * k))
@@ -85,7 +85,7 @@ def test_each_unbiased_estimators_mean_is_the_exact_gradient(baseline, engine, b
 
 def test_a_run_owes_nothing_to_chance_and_resumes(tmp_path):
     settings = {"agent": "exact", "env": "FrozenLake-v1"}
-    first = rlopt.run(**settings, seed=1)
+    first = rlopt.run(**settings, seed=1, episodes=1600)
     rlopt.run(**settings, seed=2, episodes=160, engine="gymnasium", out=tmp_path / "run")
     second = rlopt.run(resume=tmp_path / "run", episodes=1600)
     assert_array_equal(first.theta, second.theta)

@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 import rlopt
 from experiments import fuzz_simulators as fuzz
+from rlopt.rollout.choose import choose_collector
 from rlopt.settings.setup import Setup
 from rlopt.simulators.compiler import arithmetic
 from rlopt.training.loop import Training
@@ -152,10 +153,12 @@ def test_a_loop_that_never_ends_is_left_to_python_where_ctrl_c_stops_it():
     def interrupt(day):
         raise KeyboardInterrupt
 
-    run = training(Spinning, batch=1)
-    run.collector.copies.python.env.tick = interrupt
+    run = training(Spinning, batch=1, max_episode_steps=3)  # Its trials stop short of the loop.
+    run.actor.environment.limit = Spinning.max_episode_steps
+    collector, _ = choose_collector(run.actor, "compiled", 1, 0, ())
+    collector.copies.python.env.tick = interrupt
     with pytest.raises(KeyboardInterrupt):
-        run.collector.collect(run.theta, 0)
+        collector.collect(run.theta, 0)
 
 
 class Shop(rlopt.Simulator):

@@ -43,7 +43,7 @@ def test_the_batch_and_the_budget_follow_the_episodes_length(
     assert (ppo.batch, ppo.episodes, ppo.gamma) == (with_a_critic, episodes, gamma)
 
 
-@pytest.mark.parametrize("episodes, batch", [(32, 16), (3000, 60), (100_000, 2000)])
+@pytest.mark.parametrize("episodes, batch", [(32, 16), (100_000, 16), (102_400, 2048)])
 def test_a_named_budget_is_kept_and_has_room_for_many_updates(episodes, batch):
     config = chosen(env=FOLLOW, env_args={"length": 1}, episodes=episodes)
     assert (config.episodes, config.batch) == (episodes, batch)
