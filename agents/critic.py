@@ -32,10 +32,6 @@ MOST_NUMBERS = 2_000_000
 # the steps that are played, however small the batches are.
 SHARE_OF_NEW_STEPS = 0.4
 
-# V learns from returns in which its own values stand in for rewards some 30 steps ahead. Whole
-# returns are too noisy in a long episode, and with a much shorter reach V would be slow to change.
-TARGET_LAMBDA = 0.97
-
 EPISODES_KEPT = 8  # In the mean returns to the horizon, all earlier episodes weigh as this many.
 
 # An advantage is a sum of some hundred differences of values, each with its own rounding error.
@@ -176,12 +172,13 @@ class Critic:
         return self._b_at(times) + self.values(self._inputs(observations, times))
 
     def targets(self, batch: Batch) -> Array:
-        """Return the (N,) returns to learn: each step's value, corrected by what followed it."""
-        values = self._values_of_steps(batch)
-        final_values = self._final_values(batch)
-        lam = TARGET_LAMBDA if self.is_fitted else 1
-        corrections = gae(batch.rewards, values, final_values, batch.alive, self.gamma, lam)
-        return (values + corrections).ravel()
+        """Return the (N,) returns to learn. Where a task goes on, V stands in for the rest."""
+        if not self.endless:
+            return batch.returns.ravel()
+        t = np.arange(len(batch.rewards))[:, None]
+        steps_left = np.maximum(batch.lengths - t, 0)
+        rest = self.gamma**steps_left * self._final_values(batch)
+        return (batch.returns + rest).ravel()
 
     def fit(self, batch: Batch) -> None:
         """Remember some steps of this batch, and fit V again if enough of them are new."""
@@ -212,7 +209,7 @@ class Critic:
         self.new_steps = 0
 
     def figures(self, batch: Batch) -> dict[str, float]:
-        """Report the share of the variance in this batch's targets that V predicted."""
+        """Report the share of the variance in this batch's returns that V predicted."""
         if not self.is_fitted:
             return {}
         targets = self.targets(batch)[batch.real]
@@ -230,12 +227,11 @@ class Critic:
         return np.vstack([observations, clock, self._b_at(times)], dtype=observations.dtype)
 
     def _values_of_steps(self, batch: Batch) -> Array:
-        """Return the (T, B) values V(s_t, t), with 0 in the padding and before the first fit."""
+        """Return the (T, B) values V(s_t, t), with 0 in the padding."""
+        real = batch.real
+        times = real // len(batch.totals)
         values = np.zeros(batch.rewards.size, batch.rewards.dtype)
-        if self.is_fitted:
-            real = batch.real
-            times = real // len(batch.totals)
-            values[real] = self.value(take_columns(batch.observations, real), times)
+        values[real] = self.value(take_columns(batch.observations, real), times)
         return values.reshape(batch.rewards.shape)
 
     def _final_values(self, batch: Batch) -> Array:

@@ -214,12 +214,12 @@ def pilot_of(environment: Environment) -> Pilot:
     if environment.is_stock() and isinstance(spec, EnvSpec):
         arguments = tuple((spec.kwargs | dict(environment.maker.arguments)).items())
         with contextlib.suppress(TypeError):  # An argument is a list, or another thing that varies.
-            return _remembered_pilot(type(environment.env), arguments, environment.limit)
+            return _remembered_pilot(environment.env.__class__, arguments, environment.limit)
     return Pilot(environment)
 
 
 @functools.lru_cache(32)
-def _remembered_pilot(kind: type, arguments: tuple[tuple[str, Any], ...], limit: int) -> Pilot:
+def _remembered_pilot(kind: Any, arguments: tuple[tuple[str, Any], ...], limit: int) -> Pilot:
     name = kind.__name__
     return Pilot(Environment(name, kind, dict(arguments), limit, TaskState(name, 0)))
 

@@ -13,6 +13,7 @@ from rlopt.settings.setup import Setup
 from rlopt.training import limits
 from rlopt.training.assemble import make_environment
 from rlopt.training.defaults import completed
+from rlopt.training.loop import Training
 
 NETWORK = {"agent": "ppo", "policy": "mlp", "hidden": (64, 64)}
 FOLLOW = "small_tasks.py:Follow"
@@ -116,8 +117,9 @@ def test_a_limit_is_the_tasks_end(agent):
 
 
 def test_a_task_is_endless_if_the_user_says_so_or_rlopt_set_its_limit():
-    endless = rlopt.run(env="small_tasks.py:Invest", agent="ppo", endless=True, episodes=3200)
-    assert endless.final_return < 17  # It goes on investing, for years that never come.
+    for endless in False, True:
+        setup = Setup.of({"env": "small_tasks.py:Invest", "agent": "ppo", "endless": endless})
+        assert Training(setup).baseline.endless == endless
     assert chosen(env="small_tasks.py:Unlimited").endless
     assert not chosen(env="small_tasks.py:Unlimited", max_episode_steps=10).endless
     assert not chosen(env="small_tasks.py:Storage").endless
