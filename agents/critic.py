@@ -30,8 +30,9 @@ MOST_NUMBERS = 2_000_000
 
 # It is fitted again once this share of the steps that it remembers are new. So its cost follows
 # the steps that are played, however small the batches are.
-SHARE_OF_NEW_STEPS = 0.4
+SHARE_OF_NEW_STEPS = 0.25
 
+LARGEST_GAMMA = 0.999  # At a gamma of 1, all of its powers would be the same.
 EPISODES_KEPT = 8  # In the mean returns to the horizon, all earlier episodes weigh as this many.
 
 # An advantage is a sum of some hundred differences of values, each with its own rounding error.
@@ -222,9 +223,10 @@ class Critic:
         return self.b.take(times, mode="clip")
 
     def _inputs(self, observations: Array, times: Array) -> Array:
-        """Return what f sees: the observation, t and b_t. With b_t it can stretch or undo that."""
-        clock = np.minimum(times, len(self.b) - 1)  # This stays at 0 if time does not matter.
-        return np.vstack([observations, clock, self._b_at(times)], dtype=observations.dtype)
+        """Return what f sees: the observation, how near the end is, and b_t, to stretch or undo."""
+        steps_left = np.maximum(len(self.b) - 1 - times, 0)  # This is 0 if time does not matter.
+        nearness = min(self.gamma, LARGEST_GAMMA) ** steps_left  # A far end makes no difference.
+        return np.vstack([observations, nearness, self._b_at(times)], dtype=observations.dtype)
 
     def _values_of_steps(self, batch: Batch) -> Array:
         """Return the (T, B) values V(s_t, t), with 0 in the padding."""

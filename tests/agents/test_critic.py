@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from agents.baselines import LeaveOneOut
-from agents.critic import TARGET_LAMBDA, Critic, Horizon
+from agents.critic import Critic, Horizon
 from agents.features import ScaledFeatures, TrackingFeatures
 from agents.value_functions import RidgeRegression, ValueTable
 
@@ -112,7 +112,7 @@ def test_as_a_baseline_it_gives_the_centred_generalized_advantage(batch_of):
     ending = {"terminated": np.array([True, False]), "final_observations": np.ones((1, 2))}
     batch = batch_of([[1, 3], [4, 0]], (2, 1), [[0, 0, 1, 1]], gamma=0.5, **ending)
     assert_allclose(advantages_of(critic, batch).ravel()[:3], np.array([1.5, 4, -2]) - 3.5 / 3)
-    assert_allclose(critic.targets(batch)[:3], [2 + 2 - TARGET_LAMBDA, 6, 4])
+    assert_allclose(critic.targets(batch)[:3], [3, 6, 4])
 
 
 def test_before_its_first_fit_it_is_leave_one_out_and_learns_whole_returns(batch_of):
