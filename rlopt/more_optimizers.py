@@ -175,7 +175,7 @@ class ScheduleFree(Optimizer):
 @dataclass
 class Prodigy(Optimizer):
     """Adam that finds its own step size, d: an estimate of how far it is from the start to the
-    solution (Mishchenko and Defazio, 2024). With beta3 = sqrt(beta2):
+    solution (Mishchenko and Defazio, 2024). d starts at d0. With beta3 = sqrt(beta2):
 
         rate  =  lr * d * sqrt(1 - beta2^t) / (1 - beta1^t)
         m, v  <- as in Adam, from d * grad
@@ -186,13 +186,14 @@ class Prodigy(Optimizer):
     """
 
     step_kind: ClassVar = "own"
-    search: ClassVar = Adam.search
+    search: ClassVar = Adam.search | {"d0": (1e-6, 1, "log")}
     lr: float = 1.0
     beta1: Decay = 0.9
     beta2: Decay = 0.999
     eps: Positive = 1e-8
     weight_decay: NonNegative = 0.0
-    d: float = field(default=1e-6, init=False)
+    d0: Positive = 1e-6
+    d: float = field(default=0.0, init=False)
     start: Vector | None = field(default=None, init=False)
     m: Vector | float = field(default=0.0, init=False)
     v: Vector | float = field(default=0.0, init=False)
@@ -202,6 +203,7 @@ class Prodigy(Optimizer):
 
     def step(self, theta: Vector, grad: Vector) -> Vector:
         self.start = theta.copy() if self.start is None else self.start
+        self.d = self.d or self.d0
         self.t += 1
         rate = self.lr * self.d * math.sqrt(1 - self.beta2**self.t) / (1 - self.beta1**self.t)
         scaled, beta3 = self.d * grad, math.sqrt(self.beta2)

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from rlopt.errors import UserError
+from rlopt.guests import arrays as guests
 from rlopt.inspection.state import (
     GENERATORS,
     attributes,
@@ -53,7 +54,8 @@ def encode(
         if isinstance(value, tuple | set):
             items = [walk(item, name) for item in value]
             return ["set", items] if isinstance(value, set) else ["tuple", items, kind]
-        if inspect.isroutine(value) or isinstance(value, FIXED) or id(value) in elsewhere:
+        is_code = inspect.isroutine(value) or guests.is_jitted(value)
+        if is_code or isinstance(value, FIXED) or id(value) in elsewhere:
             return ["code", getattr(value, "__name__", "")]
         if id(value) in seen:
             return ["again", seen[id(value)][0]]
@@ -61,9 +63,16 @@ def encode(
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             arrays[key := f"{prefix}{len(arrays)}"] = value
             return ["array", key]
+        if guests.kind_of(value):
+            key = f"{prefix}{len(arrays)}"
+            description, arrays[key] = guests.to_numpy(value)
+            own = getattr(value, "__dict__", {}) if guests.can_change(value) else {}
+            return ["guest", [key, description, {k: walk(v, name) for k, v in own.items()}]]
         if type(value) in (list, deque):
             return [kind, [walk(item, name) for item in value], getattr(value, "maxlen", None)]
         if isinstance(value, dict):
+            if any(type(key) is int and key in seen for key in value):
+                raise unsaveable(name)  # That key is an `id`, which another process will not share.
             return ["dict", [[walk(key, name), walk(item, name)] for key, item in value.items()]]
         if type(value) in GENERATORS:
             return ["generator", walk(generator_state(value), name), GENERATORS.index(type(value))]
@@ -92,7 +101,11 @@ def decode(
     there is one, since that has the functions which its constructor gave it.
     """
     seen: list[Any] = []
-    known = {item.__name__: item for item in code if item.__name__ != "<lambda>"}
+    code = list(code)
+    beside = [
+        near for item in code if isinstance(item, type) for near in guests.classes_beside(item)
+    ]
+    known = {item.__name__: item for item in [*beside, *code] if item.__name__ != "<lambda>"}
     by_class = {type(model).__name__: model for model in contents([*models]) if is_record(model)}
 
     def keep(value: Any) -> Any:
@@ -110,6 +123,13 @@ def decode(
             return seen[content]
         if form in ("array", "scalar"):
             return keep(arrays[content].copy()) if form == "array" else arrays[content][()]
+        if form == "guest":
+            key, description, own = content
+            is_taken = any(fresh is earlier for earlier in seen)
+            value = keep(guests.from_numpy(description, arrays[key], None if is_taken else fresh))
+            for key, item in own.items():
+                vars(value)[key] = walk(item, vars(value).get(key), name)
+            return value
         if form in ("tuple", "set", "list", "deque"):
             inside = dict(enumerate(fresh)) if isinstance(fresh, list | tuple | deque) else {}
             items = (walk(item, inside.get(i), name) for i, item in enumerate(content))
@@ -141,9 +161,8 @@ def decode(
         if form == "object" and isinstance(kind, type):
             record = keep(fresh if type(fresh) is kind else object.__new__(kind))
             if is_record(record):
-                before = attributes(record)
-                for key, item in content.items():
-                    object.__setattr__(record, key, walk(item, before.get(key), key))
+                for key, item in content.items():  # Setting one attribute may build a later one.
+                    object.__setattr__(record, key, walk(item, attributes(record).get(key), key))
                 return record
         raise unsaveable(name)
 

@@ -12,6 +12,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from rlopt.guests import arrays
 from rlopt.inspection.reach import MODULES, WRAPPERS, Reach
 from rlopt.inspection.source import definitions_of
 from rlopt.inspection.state import ATOMS, GENERATORS, attributes, generator_state, is_record
@@ -80,10 +81,12 @@ class _Describer:
             return tuple(sorted(repr(self.describe(item)) for item in value))
         if isinstance(value, (type, *MODULES)):
             return _name(value)
+        if arrays.kind_of(value) and not arrays.can_change(value):  # Sharing it means nothing.
+            return self._content(value)
         if id(value) in self.seen:
             return "again", self.seen[id(value)][0]
         self.seen[id(value)] = len(self.seen), value
-        return kind.__name__, self._content(value)
+        return arrays.kind_of(value) or kind.__name__, self._content(value)
 
     def _content(self, value: Any) -> Hashable:
         if type(value) is FunctionType:
@@ -94,6 +97,9 @@ class _Describer:
             if value.dtype.hasobject:
                 return value.shape, self._each(value.flat)
             return value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).digest()
+        if arrays.kind_of(value):
+            description, numbers = arrays.to_numpy(value)
+            return tuple(description), self._content(numbers)
         if type(value) in GENERATORS:
             return self.describe(generator_state(value))
         if isinstance(value, dict):

@@ -11,11 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from rlopt.guests import arrays
+
 ATOMS = {type(None), bool, int, float, complex, str, bytes}
 GENERATORS = np.random.Generator, np.random.RandomState, random.Random
 GLOBAL_GENERATORS = random, np.random
 CONTAINERS = np.ndarray, dict, list, set, deque
-OPAQUE = sys.stdlib_module_names | {"numpy", "numba"}  # whose objects keep their state out of sight
+# The objects of these packages keep their state out of sight.
+OPAQUE = sys.stdlib_module_names | {"numpy", "numba", *arrays.JAX_PACKAGES}
 
 Snapshot = list[tuple[Any, Any]]  # objects, each with a copy of its state
 
@@ -25,6 +28,7 @@ def attributes(value: Any) -> dict[str, Any]:
     if not hasattr(value, "__slots__") or not value.__slots__:
         return dict(getattr(value, "__dict__", ()))
     slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
+    slots = [name for name in slots if name not in ("__dict__", "__weakref__")]
     filled = {name: getattr(value, name) for name in slots if hasattr(value, name)}
     return filled | getattr(value, "__dict__", {})
 
@@ -33,7 +37,7 @@ def is_record(value: Any) -> bool:
     """Say whether its state is its attributes, unlike a file's, a logger's or a function's."""
     if str(getattr(type(value), "__module__", "builtins")).partition(".")[0] in OPAQUE:
         return type(value) is SimpleNamespace
-    return not isinstance(value, (type, ModuleType, Enum))
+    return not (isinstance(value, (type, ModuleType, Enum)) or arrays.kind_of(value))
 
 
 def contents(root: Any) -> list[Any]:
@@ -47,7 +51,7 @@ def contents(root: Any) -> list[Any]:
         seen.add(id(value))
         if isinstance(value, (dict, list, tuple, deque)):
             waiting += value.values() if isinstance(value, dict) else value
-        elif not isinstance(value, (np.ndarray, set, *GENERATORS)):
+        elif not (isinstance(value, (np.ndarray, set, *GENERATORS)) or arrays.can_change(value)):
             if not is_record(value):
                 continue
             waiting += attributes(value).values()
@@ -117,6 +121,8 @@ def _full_snapshot(root: Any) -> Snapshot:
 def _state(value: Any) -> Any:
     if isinstance(value, CONTAINERS):
         return value.copy()
+    if arrays.can_change(value):
+        return arrays.to_numpy(value)
     return generator_state(value) if isinstance(value, GENERATORS) else attributes(value)
 
 
@@ -132,6 +138,9 @@ def _restore(value: Any, state: Any) -> None:
         value.update(state)
     elif isinstance(value, GENERATORS):
         set_generator_state(value, state)
+    elif arrays.can_change(value):
+        description, numbers = state
+        arrays.from_numpy(description, numbers, value)
     else:
         for name in attributes(value).keys() - state:
             object.__delattr__(value, name)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rlopt.errors import UserError, reraise
+from rlopt.guests import adapting
+from rlopt.guests.optax_rule import is_transformation
 from rlopt.inspection.fingerprints import fingerprint
 from rlopt.optimizers import Optimizer, Vector
 from rlopt.settings.arguments import is_maker, pairs, parameters, words_of
@@ -40,6 +42,8 @@ def make(setting: str, source: Any, arguments: Mapping[str, Any], **offered: Any
 
 def make_optimizer(source: Any, arguments: Mapping[str, Any], lr: float | None) -> Optimizer:
     """Return a new optimizer. Without `lr`, it has its own default rate."""
+    if guest := adapting.adapted(source, arguments, lr):
+        return guest
     if lr is None and isinstance(source, type) and "__init__" not in vars(source):
         lr = vars(source).get("lr")  # An __init__ inherited from a dataclass would not see this.
     takes_lr = any(
@@ -50,9 +54,12 @@ def make_optimizer(source: Any, arguments: Mapping[str, Any], lr: float | None) 
         arguments = {**arguments, "lr": lr}
 
     optimizer = make("opt", source, arguments)
+    if is_transformation(optimizer):
+        own = {name: value for name, value in arguments.items() if name != "lr"}
+        optimizer = adapting.of_a_factory(source, own, lr)
     if isinstance(optimizer, functools.partial):
         optimizer = Rule(optimizer, lr)
-    elif lr is not None and not takes_lr:
+    elif lr is not None and not takes_lr and hasattr(optimizer, "__dict__"):
         optimizer.lr = lr
     if any(getattr(optimizer, name, None) is None for name in ("step", "lr", "__dict__")):
         raise UserError(

@@ -1,0 +1,163 @@
+"""Drive a `torch.optim.Optimizer`."""
+
+import functools
+import importlib
+import inspect
+import random
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rlopt.errors import UserError
+from rlopt.guests.guest import Guest, flattened, needs_more
+from rlopt.optimizers import Vector
+
+LARGE = 1000  # PyTorch gives no second thread to work on fewer parameters than this.
+
+
+class TorchRule(Guest):
+    """`maker` takes the parameters, and returns the optimizer at the rate `built_at`."""
+
+    def __init__(self, name: str, maker: Callable[..., Any], built_at: float, lr: float) -> None:
+        super().__init__(name, maker, lr)
+        self.built_at = built_at
+        self.params: list[Any] = []
+        self.rule: Any = None
+
+    def build(self, theta: Vector) -> None:
+        stand_in = self.rule
+        with _TorchSettings(self.seed, len(theta)):
+            self._make(theta)
+            self._refuse_other_needs()
+            if stand_in is not None:
+                self._seed_its_generators(stand_in)
+            if has_modes(self.rule):
+                self.rule.train()
+
+    def descend(self, point: Vector, grad: Vector) -> Vector:
+        with _TorchSettings(self.seed * 2**32 + self.steps, len(point)) as torch:
+            self._write(point)
+            for param, block in zip(self.params, self.blocks(grad)):
+                param.grad = torch.from_numpy(block.reshape(param.shape))
+            factor = self.lr / self.built_at if self.built_at else 1
+            theta = self._stepped(point, factor)
+            if has_modes(self.rule):  # It trains at one point, and is judged at another.
+                self.ahead = theta
+                self.rule.eval()
+                theta = self._read()
+                self.rule.train()
+        return theta
+
+    def _make(self, theta: Vector) -> None:
+        """Offer the parameters in each of the forms that rules ask for, until one is taken."""
+        torch = importlib.import_module("torch")
+        refusals = []
+        for arrange in _as_they_are, _as_matrices, _in_groups_for_muon:
+            self.params = [torch.nn.Parameter(torch.tensor(block)) for block in self.blocks(theta)]
+            try:
+                self.rule = self.maker(arrange(self.params))
+                return
+            except Exception as refusal:
+                refusals.append(refusal)
+        raise refusals[0]
+
+    def _refuse_other_needs(self) -> None:
+        if not hasattr(self.rule, "param_groups"):
+            got = type(self.rule).__name__
+            raise UserError(f"--opt: {self.__name__} must return a PyTorch optimizer, not {got}")
+        for name, parameter in inspect.signature(self.rule.step).parameters.items():
+            is_named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            if name == "hessian" or (is_named and parameter.default is parameter.empty):
+                raise needs_more(self.__name__, f"a {name} in each step")
+
+    def _seed_its_generators(self, stand_in: Any) -> None:
+        """The run has seeded the stand-in's NumPy and Python generators, so those are kept."""
+        for name, value in vars(self.rule).items():
+            if isinstance(value, np.random.Generator | np.random.RandomState | random.Random):
+                setattr(self.rule, name, getattr(stand_in, name, value))
+            elif isinstance(value, sys.modules["torch"].Generator):
+                value.manual_seed(int(self.rng.integers(2**31)))
+
+    def _stepped(self, point: Vector, factor: float) -> Vector:
+        """Take the rule's step, with each of its rates multiplied by `factor` meanwhile."""
+        if factor == 1:
+            self.rule.step()
+            return self._read()
+        groups = [group for group in self.rule.param_groups if group.get("lr") is not None]
+        rates = [group["lr"] for group in groups]
+        for group, rate in zip(groups, rates):
+            group["lr"] = rate * factor
+        self.rule.step()
+        for group, rate in zip(groups, rates):
+            if group["lr"] == rate * factor or not factor:
+                group["lr"] = rate
+            else:  # The rule has changed its own rate, and that change is kept.
+                group["lr"] = group["lr"] / factor
+        if not groups:  # It has no rate, so its whole step is scaled.
+            return point + factor * (self._read() - point)
+        return self._read()
+
+    def _write(self, theta: Vector) -> None:
+        for param, block in zip(self.params, self.blocks(theta)):
+            param.data.numpy()[...] = block
+
+    def _read(self) -> Vector:
+        return flattened([param.data.numpy() for param in self.params])
+
+
+def has_modes(rule: Any) -> bool:
+    """Say whether a rule, or its class, has `train()` and `eval()`, as schedule-free ones do."""
+    return callable(getattr(rule, "train", None)) and callable(getattr(rule, "eval", None))
+
+
+def is_torch_class(source: Any) -> bool:
+    kind = source.func if isinstance(source, functools.partial) else source
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(kind, type) and issubclass(kind, torch.optim.Optimizer)
+
+
+def _as_they_are(params: list[Any]) -> list[Any]:
+    return list(params)
+
+
+def _as_matrices(params: list[Any]) -> list[Any]:
+    """Make each vector a matrix of one row, as rlopt's own Muon does."""
+    for param in params:
+        if param.ndim == 1:
+            param.data = param.data.reshape(1, -1)
+    return list(params)
+
+
+def _in_groups_for_muon(params: list[Any]) -> list[dict[str, Any]]:
+    """Muon's authors, and those who follow them, ask which parameters are to be orthogonalized."""
+    return [{"params": _as_matrices(params), "use_muon": True}]
+
+
+class _TorchSettings:
+    """In this context PyTorch is seeded, makes float64 tensors and adds up in one order.
+
+    Afterwards the caller has their own settings back.
+    """
+
+    def __init__(self, seed: int, size: int) -> None:
+        self.torch: Any = sys.modules.get("torch") or importlib.import_module("torch")
+        self.seed = seed
+        self.threads = self.torch.get_num_threads() if size >= LARGE else 1
+
+    def __enter__(self) -> Any:
+        torch = self.torch
+        self.dtype = torch.get_default_dtype()
+        self.generator_state = torch.default_generator.get_state()
+        torch.set_default_dtype(torch.float64)
+        torch.default_generator.manual_seed(self.seed)
+        if self.threads > 1:
+            torch.set_num_threads(1)
+        return torch
+
+    def __exit__(self, *_: object) -> None:
+        self.torch.set_default_dtype(self.dtype)
+        self.torch.default_generator.set_state(self.generator_state)
+        if self.threads > 1:
+            self.torch.set_num_threads(self.threads)
