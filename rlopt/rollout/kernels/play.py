@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.episodes import Array
-from rlopt.rollout.kernels import forward, sampling
+from rlopt.rollout.kernels import forward, narrow, sampling
 from rlopt.rollout.kernels.cache import compiled
 from rlopt.simulators.functions import GOLDEN, MIX_1, STREAM
 from rlopt.simulators.lanes import WIDTH, anywhere, count_from, load, scratch, store, where
@@ -29,6 +29,7 @@ class Shape(NamedTuple):
     outputs: int
     choices: tuple[int, ...]  # how many actions each choice is between; none for a Gaussian
     paired: bool = False  # whether each output is the gap between two of the network's
+    narrow: bool = False  # whether the network serves the episodes one at a time
 
     @property
     def parameters(self) -> int:
@@ -55,7 +56,7 @@ def kernel(physics: Physics, shape: Shape) -> Callable[..., int]:
         raise NotCompiled(f"the kernel has room for {MOST:,} actions")
     if (key := (physics.name, shape)) not in _kernels:
         tiles = forward.TILINGS, forward.TILING_BITS, forward.SLOT_BITS, forward.VALUE
-        _kernels[key] = compiled(_play(physics, shape), (key, tiles), physics.generator is None)
+        _kernels[key] = compiled(_play(physics, shape), (key, tiles))
     return _kernels[key]
 
 
@@ -65,6 +66,8 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
     S = max(1, physics.state_rows)  # positions in an episode's stream that `start` may use
     if tabulated := shape.features == "table":
         prepare, outputs_of = forward.nothing, forward.look_up
+    elif shape.narrow:
+        prepare, outputs_of = narrow.network(D, shape.paired)
     else:
         tiled = shape.features == "tiles"
         prepare, outputs_of = forward.network(D, tiled, shape.deep, shape.paired)
@@ -90,8 +93,9 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
         totals: Array,  # out: (1, lanes)
         tallies: Array,  # out: (2, lanes), the lengths, and 1 until termination
         terminated: Array,  # out: (batch,)
-        log: Array,  # out: (D + P + 2, columns), observations, parameters, rewards and alive
+        log: Array,  # out: (D + P + 1, columns), observations, parameters and alive
         log_of_actions: Array,  # out: (K, columns)
+        rewards: Array,  # out: (1, columns)
     ) -> int:
         """Returns the length of the longest episode, or its negative if a return is not finite."""
         outputs, parameters = scratch(N, np.float32), scratch(P, np.float32)
@@ -118,19 +122,20 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
                 # Lanes past the batch's end spill into later columns, which later steps overwrite.
                 column, ones = t * batch + b, load(tallies, 1, b)
                 alive = ones > 0
-                store(log, D + P + 1, column, ones)
+                store(log, D + P, column, ones)
                 if not anywhere(alive):  # these episodes are over: repeat their last step
                     for row in range(D + P):
                         store(log, row, column, load(log, row, column - batch))
                     for k in range(K):
                         store(log_of_actions, k, column, load(log_of_actions, k, column - batch))
-                    store(log, D + P, column, ones)
+                    store(rewards, 0, column, ones)
                     continue
 
                 counter = counters + np.uint64(b * STREAM + S + t) * GOLDEN
                 for k in range(K):
                     store(drawn, k, 0, load(noise, k, used + b))
-                outputs_of(policy, seen, b, outputs, N)
+                count = batch - b if batch - b < WIDTH else WIDTH
+                outputs_of(policy, seen, b, outputs, N, count)
                 sample(box, outputs, parameters, drawn, actions)
                 for d in range(D):
                     store(log, d, column, load(seen, d, b))
@@ -143,7 +148,7 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
 
                 reward, over = step(constants, states, seen, b, alive, counter, actions)
                 reward, left = where(alive, reward, 0), where(over, 0, ones)
-                store(log, D + P, column, reward)
+                store(rewards, 0, column, reward)
                 store(totals, 0, b, load(totals, 0, b) + reward)
                 store(tallies, 0, b, load(tallies, 0, b) + ones)
                 store(tallies, 1, b, left)
