@@ -11,56 +11,105 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from rlopt.comparison import space
 from rlopt.comparison.config import MAX_CONTENDERS
 from rlopt.errors import UserError
+from rlopt.guests.adapting import is_guest
+from rlopt.guests.signatures import keywords_of
 from rlopt.optimizers import Optimizer
 from rlopt.settings import flag
 from rlopt.settings.arguments import is_maker, pairs, parameters
 from rlopt.settings.config import NAMES, Config
-from rlopt.settings.parts import find, name_of, short_name
+from rlopt.settings.parts import find, label_of, name_of
 from rlopt.settings.setup import Setup
 from rlopt.settings.sources import overlaid
 
 MAX_LABEL = 120  # characters
 OF_THE_TASK = ("env", "env_args", "max_episode_steps", "episodes", "steps", "seed", "opt")
+WHOLE_SCALES = {"linear": "whole", "log": "whole-log"}
 
 
 @dataclass
 class Contender:
     label: str
     opt: Any  # a name, or a class, function or object
-    named: dict[str, Any]  # arguments and settings, all of which are fixed
+    named: dict[str, Any]  # arguments and settings, each with a fixed value or a range
     facet: dict[str, Any] = field(default_factory=dict)  # those of them that came from --vary
     family: str = ""  # its label before --vary
 
     @functools.cached_property
     def takes(self) -> Mapping[str, inspect.Parameter]:
-        return parameters(_rule(self.opt)[1])
+        rule = _rule(self.opt)[1]
+        if not is_guest(rule):
+            return parameters(rule)
+        return {
+            name: inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+            for name, default in keywords_of(rule).items()
+        }
+
+    @property
+    def ranges(self) -> space.Space:
+        """Return the ranges among its values, as they were written."""
+        spans = {key: space.written(key, value) for key, value in self.named.items()}
+        return {key: span for key, span in spans.items() if span}
 
     def setup(self, task: dict[str, Any], shared: dict[str, Any]) -> Setup:
-        """Its own values win over the `shared` ones, and those over what the `task` comes with."""
+        """Its own values win over the `shared` ones, and those over what the `task` comes with.
+
+        A range stands at its middle, once both of its ends have been checked.
+        """
+        spans = self.checked_ranges(task, shared)
+        return self._setup_at(space.values_at(spans, [0.5] * len(spans)), task, shared)
+
+    def checked_ranges(self, task: dict[str, Any], shared: dict[str, Any]) -> space.Space:
+        """Return its ranges, with a scale of whole numbers for whatever takes no others."""
+        spans = self.ranges
+        lows = {key: _plain(low) for key, (low, _, _) in spans.items()}
+        for key, (low, high, scale) in spans.items():
+            for end in low, high:
+                self._setup_at(lows | {key: _plain(end)}, task, shared)
+            if scale in WHOLE_SCALES and low.is_integer() and high.is_integer():
+                default = getattr(self.takes.get(key), "default", None)
+                counts_something = type(default) is int and default > 1
+                try:
+                    self._setup_at(lows | {key: low + 0.5}, task, shared)
+                except UserError:
+                    counts_something = True
+                if counts_something:
+                    spans[key] = [low, high, WHOLE_SCALES[scale]]
+        return spans
+
+    def _setup_at(
+        self, values: Mapping[str, Any], task: dict[str, Any], shared: dict[str, Any]
+    ) -> Setup:
+        """Return its setup with these values in place of its ranges."""
+        named = {**self.named, **values}
         of_a_run = {"lr", *(Config.__dataclass_fields__.keys() - self.takes.keys())}
-        run = {key: value for key, value in self.named.items() if key in of_a_run}
+        run = {key: value for key, value in named.items() if key in of_a_run}
         for key in run.keys() & set(OF_THE_TASK):
             raise UserError(f"{self.label}: {flag(key)} cannot be set for one contender")
         run = {k: None if v == "none" and k not in NAMES else v for k, v in run.items()}
         settings = _stacked(task, shared, run | {"opt": self.opt})
-        for key in (key for key in self.named if key not in run):
+        for key in (key for key in named if key not in run):
             others = {} if key in self.takes else Setup.of(settings, NAMES.keys() - {"opt"}).sources
             owner = next((name for name in others if key in parameters(others[name])), "opt")
-            settings = overlaid(settings, {f"{owner}_args": {key: self.named[key]}})
+            settings = overlaid(settings, {f"{owner}_args": {key: named[key]}})
         if "lr" in self.takes and self.takes["lr"].default is inspect.Parameter.empty:
             settings = {"lr": Optimizer.lr} | settings  # it needs one before tuning finds one
         return Setup.of(settings)
+
+
+def _plain(number: float) -> float:
+    return int(number) if number.is_integer() else number
 
 
 def _rule(opt: Any) -> tuple[str, Any]:
     """An optimizer's short name, and its class or function."""
     if isinstance(opt, str):
         name, opt = find("opt", opt, {})
-        return short_name(name), opt if is_maker(opt) else type(opt)
+        return label_of(name), opt if is_maker(opt) else type(opt)
     maker = opt if is_maker(opt) else type(opt)
-    return short_name(name_of("opt", getattr(maker, "func", maker))), maker
+    return label_of(name_of("opt", getattr(maker, "func", maker))), maker
 
 
 def _stacked(task: dict[str, Any], shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
@@ -97,7 +146,11 @@ def contenders_from(opts: Any, one_rate: bool = False) -> list[Contender]:
 def _non_default_values(opt: Any) -> dict[str, Any]:
     """The values in which an object differs from one made without arguments."""
     if is_maker(opt):
-        return dict(getattr(opt, "keywords", {}))
+        keywords = dict(getattr(opt, "keywords", {}))
+        if is_guest(opt) and "learning_rate" in keywords:  # It is a number, or Optax's schedule.
+            rate = keywords.pop("learning_rate")
+            keywords |= {} if callable(rate) else {"lr": rate}
+        return keywords
     usual = {
         key: parameter.default
         for key, parameter in parameters(type(opt)).items()

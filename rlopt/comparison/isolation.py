@@ -18,6 +18,7 @@ from types import CodeType
 from typing import Any, Self
 
 from rlopt.errors import AGENTS, IMPORTED_AT, PACKAGE, UserError, is_users
+from rlopt.guests.adapting import is_a_librarys_rule
 from rlopt.inspection import pickling
 from rlopt.inspection.fingerprints import by_place, digest, program_fingerprint
 from rlopt.inspection.reach import Reach
@@ -144,6 +145,8 @@ def _with_libraries(root: Any, sources: Sources) -> Reach:
     """Walk through the user's code, through agents/, and through the packages of the parts."""
     homes = {str(AGENTS)}
     for source in sources.values():
+        if is_a_librarys_rule(source):  # Its package is vast, and changes its own classes in use.
+            continue
         maker = getattr(source, "entry_point", getattr(source, "unwrapped", source))
         module = sys.modules.get(getattr(maker, "__module__", None) or "")
         if file := getattr(module, "__file__", None):

@@ -5,6 +5,7 @@ import gc
 from dataclasses import dataclass
 from typing import Any
 
+from rlopt.comparison import space
 from rlopt.comparison.isolation import Isolated, OtherCode, Shipped
 from rlopt.comparison.outcomes import Key, Outcome, play
 from rlopt.comparison.protocol import RateQuery
@@ -38,8 +39,7 @@ class Job:
             with repeatable():
                 for key in self.keys:
                     if isinstance(key, RateQuery):
-                        trials = [dict(values) for values in key.trials]
-                        done.append((key, unit_rates(self.config, sources, key.seed, trials)))
+                        done.append((key, self._rates(key, sources)))
                     else:
                         done.append((key, self._run(key, sources)))
         except (UserError, NotImplementedError) as error:
@@ -47,10 +47,17 @@ class Job:
             return done, (self.keys[len(done)], kind(str(error)))
         return done, None
 
+    def _rates(self, query: RateQuery, isolated: Isolated) -> list[float]:
+        """Only the optimizer's own arguments count here. Other ranges stand at their middles."""
+        trials = [dict(values) for values in query.trials]
+        others = space.owners_of(trials[0], self.config, isolated.sources["opt"])
+        own = [{name: trial[name] for name in trial if name not in others} for trial in trials]
+        return unit_rates(self.config, isolated, query.seed, own)
+
     def _run(self, key: Key, isolated: Isolated) -> Outcome:
-        (_, lr), *tuned = key.values
-        arguments = self.config.opt_args | dict(tuned)
-        config = self.config.with_(seed=key.seed, lr=lr, opt_args=arguments)
+        values = dict(key.values)
+        owners = space.owners_of(values, self.config, isolated.sources["opt"])
+        config = space.with_values(self.config, values, owners).with_(seed=key.seed)
         with isolated.fresh() as sources:
             training = Training.started(Setup(config, sources))
             with contextlib.closing(training.collector):

@@ -98,14 +98,15 @@ def _tuned(plan: Plan, entry: Entry, number: int) -> Steps:
     seeds = itertools.count(first := plan.seed + MAX_SEEDS * (1 + number))
     points = space.points(protocol.trials, 1 + len(entry.space), entry.task, first)
     trials = [space.values_at(entry.space, point[1:]) for point in points]
-    if entry.tunes_rate:
+    finds_rate = entry.tunes_rate and "lr" not in entry.space  # A rate may have a range of its own.
+    if finds_rate:
         (units,) = yield [RateQuery(*where, next(seeds), tuple(tuple(t.items()) for t in trials))]
 
     def values(trial: int, size: float) -> Values:
-        rate = {"lr": space.rounded(units[trial] * 10**size)} if entry.tunes_rate else {}
+        rate = {"lr": space.rounded(units[trial] * 10**size)} if finds_rate else {}
         return entry.values(trials[trial] | rate)
 
-    search, done = tuning.tune(points, protocol.tune_seeds, entry.tunes_rate), list[Any]()
+    search, done = tuning.tune(points, protocol.tune_seeds, finds_rate), list[Any]()
     runs = next(search)
     try:
         while True:

@@ -1,11 +1,13 @@
 """Recognize another library's optimizer, and put it behind rlopt's interface."""
 
 import functools
+import inspect
 import numbers
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rlopt.errors import UserError, reraise
+from rlopt.errors import UserError, is_users, reraise
 from rlopt.guests import signatures
 from rlopt.guests.guest import Guest, needs_more
 from rlopt.guests.optax_rule import OptaxRule, is_transformation, scaled
@@ -29,11 +31,9 @@ def adapted(source: Any, arguments: Mapping[str, Any], lr: float | None) -> Gues
         if arguments:
             raise UserError("--opt-args: a transformation that is already built takes none")
         return _scaled_by_lr("the transformation", source, lr)
-    if not callable(source) or (isinstance(source, type) and issubclass(source, Optimizer)):
-        return None
-    if signatures.takes_parameters(source):
+    if _is_torchs(source):
         return _of_torch(source, arguments, lr)
-    if signatures.takes_a_learning_rate(source) and not _is_a_step(source):
+    if _is_a_factory(source):
         return of_a_factory(source, arguments, lr)
     return None
 
@@ -50,9 +50,43 @@ def of_a_factory(factory: Any, arguments: Mapping[str, Any], lr: float | None) -
         reraise(f"--opt: {name}", error)
     if not is_transformation(made):
         return None
+    if not keyword and name.startswith("scale_by_"):
+        raise UserError(
+            f"--opt: {name} is only part of a rule, and would step the wrong way: write a function "
+            "that chains it with optax.scale_by_learning_rate, and name that"
+        )
     if not keyword:
         return _scaled_by_lr(name, made, lr)
     return OptaxRule(name, functools.partial(_at_rate, maker, keyword), rate)
+
+
+def is_guest(source: Any) -> bool:
+    """Say whether a source is, or looks like the maker of, another library's rule."""
+    return is_transformation(source) or _is_torchs(source) or _is_a_factory(source)
+
+
+def is_a_librarys_rule(source: Any) -> bool:
+    """Say whether this is a guest that comes from an installed package, and not a user's file."""
+    module = sys.modules.get(getattr(source, "__module__", None) or "")
+    file = getattr(module, "__file__", None)
+    return file is not None and not is_users(file) and is_guest(source)
+
+
+def _is_torchs(source: Any) -> bool:
+    return _is_a_maker(source) and signatures.takes_parameters(source)
+
+
+def _is_a_factory(source: Any) -> bool:
+    is_like_optaxs = _is_a_maker(source) and signatures.takes_a_learning_rate(source)
+    return is_like_optaxs and not _is_a_step(source)
+
+
+def _is_a_maker(source: Any) -> bool:
+    """Say whether this is a class or a function that may make a guest, as ours never do."""
+    maker = signatures.unwrapped(source)
+    if isinstance(maker, type):
+        return not issubclass(maker, Optimizer)
+    return inspect.isroutine(maker)
 
 
 def _of_torch(source: Any, arguments: Mapping[str, Any], lr: float | None) -> Guest:

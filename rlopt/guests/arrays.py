@@ -3,6 +3,7 @@
 Such a value can exist only once its library is loaded, so looking for one imports nothing.
 """
 
+import functools
 import importlib
 import sys
 from typing import Any
@@ -11,39 +12,37 @@ import numpy as np
 
 from agents.episodes import Array
 
-TORCH_KINDS = ("Tensor", "Generator", "dtype", "device")
+TORCH_KINDS = ("Tensor", "Generator", "dtype", "device", "Size")
 JAX_PACKAGES = ("jax", "jaxlib")
 
 
 def kind_of(value: Any) -> str | None:
-    """Return "Tensor", "Generator", "dtype" or "device" for PyTorch's values, "jax" for JAX's."""
-    if torch := sys.modules.get("torch"):
-        for kind in TORCH_KINDS:
-            if issubclass(type(value), getattr(torch, kind)):
-                return kind
-    if _is_jaxs(value) and isinstance(value, sys.modules["jax"].Array):
-        return "jax"
-    return None
+    """Return one of TORCH_KINDS for PyTorch's values, "jax" for JAX's arrays, or else None."""
+    kind = _kind_of_class(type(value))
+    if kind == "jax" and not isinstance(value, sys.modules["jax"].Array):
+        return None
+    return kind
 
 
 def is_jitted(value: Any) -> bool:
     """Say whether this is a function that JAX has wrapped, as `jax.jit` does."""
-    return _is_jaxs(value) and callable(value)
+    return _kind_of_class(type(value)) == "jax" and callable(value)
 
 
 def to_numpy(value: Any) -> tuple[list[Any], Array]:
     """Return a description that JSON can hold, and an array. `from_numpy` takes the two."""
     kind = kind_of(value)
     if kind == "Tensor":
-        numbers = value.detach().to_dense()
-        if numbers.is_floating_point() and numbers.element_size() < 4:
-            numbers = numbers.float()  # NumPy has no bfloat16.
-        return [kind, str(value.dtype), value.requires_grad], numbers.numpy(force=True).copy("K")
+        try:
+            numbers = value.numpy(force=True)
+        except TypeError:  # NumPy has no bfloat16, and no sparse arrays.
+            numbers = value.to_dense().double().numpy(force=True)
+        return [kind, str(value.dtype), value.requires_grad], numbers.copy("K")
     if kind == "Generator":
         return [kind], value.get_state().numpy()
     if kind == "jax":
         return _from_jax(value)
-    return [kind], np.array(str(value))
+    return [kind], np.array(value if kind == "Size" else str(value))
 
 
 def from_numpy(description: list[Any], array: Array, fresh: Any) -> Any:
@@ -54,6 +53,8 @@ def from_numpy(description: list[Any], array: Array, fresh: Any) -> Any:
     torch = importlib.import_module("torch")
     if kind == "dtype":
         return _torch_dtype(str(array))
+    if kind == "Size":
+        return torch.Size(array.tolist())
     if kind == "device":
         return torch.device(str(array))
     numbers = torch.from_numpy(array.copy("K"))
@@ -87,8 +88,12 @@ def _package_of(kind: type) -> str:
     return str(getattr(kind, "__module__", "")).partition(".")[0]
 
 
-def _is_jaxs(value: Any) -> bool:
-    return _package_of(type(value)) in JAX_PACKAGES
+@functools.lru_cache(256)  # Every update's snapshot asks this of all that an optimizer holds.
+def _kind_of_class(kind: type) -> str | None:
+    for name in TORCH_KINDS:
+        if issubclass(kind, getattr(sys.modules.get("torch"), name, ())):
+            return name
+    return "jax" if _package_of(kind) in JAX_PACKAGES else None
 
 
 def _torch_dtype(name: str) -> Any:

@@ -15,7 +15,7 @@ from rlopt.optimizers import Optimizer, Vector
 
 # A rule that wants more than a gradient fails with a message that has one of these words.
 WANTS_MORE = re.compile(
-    r"closure|hessian|create_graph|grad_fn|\bloss\b|'(value|value_fn|obj_fn|grad_fn)'|loss value",
+    r"closure|hessian|create_graph|grad_fn|\bloss\b|value_fn|obj_fn|'value'",
     re.IGNORECASE,
 )
 

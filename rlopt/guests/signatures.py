@@ -67,8 +67,8 @@ def takes_a_learning_rate(source: Any) -> bool:
 
 def keywords_of(source: Any) -> dict[str, Any]:
     """Return the defaults of all that --opt-args can set, with `betas` also number by number."""
-    defaults = defaults_of(source)
-    if takes_parameters(source):
+    defaults = defaults_of(source) if callable(source) else {}
+    if defaults and takes_parameters(source):
         defaults.pop(next(iter(defaults), ""), None)
     if isinstance(defaults.get("betas"), tuple | list):
         defaults = dict(zip(BETAS, defaults["betas"])) | defaults

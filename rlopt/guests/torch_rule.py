@@ -15,6 +15,8 @@ from rlopt.guests.guest import Guest, flattened, needs_more
 from rlopt.optimizers import Vector
 
 LARGE = 1000  # PyTorch gives no second thread to work on fewer parameters than this.
+# Muon's authors take groups that say whether to orthogonalize. These words show that a rule looked.
+WANTS_GROUPS = ("use_muon", "Tensor.__contains__", "too many indices for tensor")
 
 
 class TorchRule(Guest):
@@ -51,17 +53,18 @@ class TorchRule(Guest):
         return theta
 
     def _make(self, theta: Vector) -> None:
-        """Offer the parameters in each of the forms that rules ask for, until one is taken."""
-        torch = importlib.import_module("torch")
-        refusals = []
-        for arrange in _as_they_are, _as_matrices, _in_groups_for_muon:
-            self.params = [torch.nn.Parameter(torch.tensor(block)) for block in self.blocks(theta)]
-            try:
-                self.rule = self.maker(arrange(self.params))
-                return
-            except Exception as refusal:
-                refusals.append(refusal)
-        raise refusals[0]
+        """Offer the parameters as they are, and then in the form that a refusal calls for."""
+        torch = sys.modules["torch"]
+        self.params = [torch.nn.Parameter(torch.tensor(block)) for block in self.blocks(theta)]
+        try:
+            self.rule = self.maker(list(self.params))
+        except Exception as refusal:
+            for param in self.params:  # A vector becomes one row, as in rlopt's own Muon.
+                param.data = torch.atleast_2d(param.data)
+            if any(words in str(refusal) for words in WANTS_GROUPS):
+                self.rule = self.maker([{"params": list(self.params), "use_muon": True}])
+            else:
+                self.rule = self.maker(list(self.params))
 
     def _refuse_other_needs(self) -> None:
         if not hasattr(self.rule, "param_groups"):
@@ -116,23 +119,6 @@ def is_torch_class(source: Any) -> bool:
     kind = source.func if isinstance(source, functools.partial) else source
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(kind, type) and issubclass(kind, torch.optim.Optimizer)
-
-
-def _as_they_are(params: list[Any]) -> list[Any]:
-    return list(params)
-
-
-def _as_matrices(params: list[Any]) -> list[Any]:
-    """Make each vector a matrix of one row, as rlopt's own Muon does."""
-    for param in params:
-        if param.ndim == 1:
-            param.data = param.data.reshape(1, -1)
-    return list(params)
-
-
-def _in_groups_for_muon(params: list[Any]) -> list[dict[str, Any]]:
-    """Muon's authors, and those who follow them, ask which parameters are to be orthogonalized."""
-    return [{"params": _as_matrices(params), "use_muon": True}]
 
 
 class _TorchSettings:

@@ -51,7 +51,7 @@ def encode(
             return ["scalar", key]
         if value is None or isinstance(value, bool | int | float | str):
             return value
-        if isinstance(value, tuple | set):
+        if isinstance(value, tuple | set) and not guests.kind_of(value):
             items = [walk(item, name) for item in value]
             return ["set", items] if isinstance(value, set) else ["tuple", items, kind]
         is_code = inspect.isroutine(value) or guests.is_jitted(value)

@@ -49,8 +49,10 @@ def contents(root: Any) -> list[Any]:
         if type(value) in ATOMS or id(value) in seen:
             continue
         seen.add(id(value))
-        if isinstance(value, (dict, list, tuple, deque)):
-            waiting += value.values() if isinstance(value, dict) else value
+        if isinstance(value, dict):
+            waiting += value.values()
+        elif isinstance(value, (list, tuple, deque)):
+            waiting += value
         elif not (isinstance(value, (np.ndarray, set, *GENERATORS)) or arrays.can_change(value)):
             if not is_record(value):
                 continue

@@ -9,6 +9,7 @@ import marimo as mo
 
 from rlopt.playground.updater import USER_PARTS, Request
 from rlopt.settings.config import NAMES
+from rlopt.settings.parts import label_of
 
 LANDSCAPES, SCENES = tomllib.loads(
     Path(__file__).with_name("scenes.toml").read_text("utf-8")
@@ -138,13 +139,13 @@ def train_request(values: dict[str, Any], compare: bool) -> Request:
 def _checkbox(opt: str, scene: dict[str, Any]) -> Any:
     ticked = opt in scene["opts"] or opt in USER_PARTS.get("opts", [])
     return mo.ui.checkbox(
-        ticked, label=f"<span>{escape(opt.rpartition(':')[2]).replace('_', '&#95;')}</span>"
+        ticked, label=f"<span>{escape(label_of(opt)).replace('_', '&#95;')}</span>"
     )
 
 
 def _hidden(label: str) -> str:
     """For screen readers."""
-    name = escape(label.rpartition(":")[2])
+    name = escape(label_of(label))
     return f'<span style="position:absolute;clip-path:inset(50%)">{name}</span>'
 
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from agents.episodes import Array
 from rlopt.records.plots import COLOURS
-from rlopt.settings.parts import short_name
+from rlopt.settings.parts import label_of
 
 FOREGROUND = "var(--ink,#1c2330)"
 SPARE_COLOURS = "#8E5BD9", "#B8860B", "#E0457B", "#7F8C8D"
@@ -108,7 +108,7 @@ def table(names: Iterable[str], rows: list[str]) -> str:
 
 
 def row_head(opt: str, colour: str, more: str = "") -> str:
-    return f'<th scope="row" style="border-color:{colour}">{escape(short_name(opt))}{more}</th>'
+    return f'<th scope="row" style="border-color:{colour}">{escape(label_of(opt))}{more}</th>'
 
 
 def repeat(lines: Iterable[str]) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from contourpy import contour_generator
 
+from rlopt.guests.guest import Guest
+from rlopt.guests.signatures import keywords_of
 from rlopt.playground import race
 from rlopt.playground.drawing import (
     FOREGROUND,
@@ -21,7 +23,7 @@ from rlopt.playground.drawing import (
     table,
 )
 from rlopt.playground.landscapes import LANDSCAPES, LARGEST_BATCH
-from rlopt.settings.parts import short_name
+from rlopt.settings.parts import label_of
 from rlopt.settings.setup import Setup
 
 MAP, CURVE = (0, 0, 600, 400), (600, 0, 360, 400)
@@ -65,9 +67,7 @@ def view(
     x, y = chart.pixels(*begin)[0]
     ring = f'r="7" fill="none" style="stroke:{FOREGROUND}" stroke-width="2"'
     chart.inside.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" {ring}/>')
-    legend = {
-        short_name(opt) + " (diverged)" * paths[opt].diverged: colour_of[opt] for opt in paths
-    }
+    legend = {label_of(opt) + " (diverged)" * paths[opt].diverged: colour_of[opt] for opt in paths}
     picture = figure(
         960, 400, f"Paths on {landscape}", legend, chart.svg('class="map"'), curve.svg()
     )
@@ -85,9 +85,18 @@ def view(
 
 @functools.cache
 def _settings(opt: str, lr: float, beta: float | None) -> dict[str, Any]:
-    fields = vars(Setup.of({"opt": opt}, ["opt"]).optimizer()) if beta is not None else {}
-    decay = [name for name in ("beta", "beta1") if name in fields][:1]
-    return {"opt": opt, "lr": lr} | ({"opt_args": {decay[0]: beta}} if decay else {})
+    settings: dict[str, Any] = {"opt": opt, "lr": lr}
+    if beta is not None:
+        setup = Setup.of({"opt": opt}, ["opt"])
+        optimizer = setup.optimizer()
+        if isinstance(optimizer, Guest):
+            takes = keywords_of(setup.sources["opt"])
+            decays = [name for name in ("beta1", "b1", "momentum", "beta") if name in takes]
+        else:
+            decays = [name for name in ("beta", "beta1") if name in vars(optimizer)]
+        if decays:
+            settings["opt_args"] = {decays[0]: beta}
+    return settings
 
 
 @functools.lru_cache(64)
@@ -116,6 +125,8 @@ def _contours(landscape: str) -> str:
 
 def _formula(optimizer: Any) -> str:
     """The equations in its docstring, or else the first line of it."""
+    if isinstance(optimizer, Guest):
+        return f"{optimizer.__name__}, as its own library defines it"
     lines = inspect.cleandoc(type(optimizer).__doc__ or "").splitlines()
     equations = [line for line in lines if "<-" in line or "taken at" in line]
     sides = (re.split(r" {3,}(?=[\w(]+\S* ?[=(a-z])", line.strip()) for line in equations)

@@ -21,6 +21,7 @@ from rlopt.settings.config import NAMES
 from rlopt.settings.fields import location, suggestion
 
 IN_A_HANDOUT = not importlib.util.find_spec("rlopt.more_optimizers")
+LIBRARIES = ("torch", "optax", "pytorch_optimizer")  # whose rules share names with ours
 
 
 def find(setting: str, name: str, loaded: dict[str, ModuleType]) -> tuple[str, Any]:
@@ -62,6 +63,8 @@ def name_of(setting: str, source: Any) -> str:
         return f"<{member.strip('<>')}>"
     if listed := _listed_name(setting, source):
         return listed
+    if _library_of(f"{source.__module__}:{member}"):
+        return f"{_public_home(source, member)}:{member}"
     is_in_a_package = bool(getattr(module, "__package__", ""))
     file = None if is_in_a_package else user_files.file_of(module)
     return f"{file or source.__module__}:{member}"
@@ -76,6 +79,11 @@ def short_name(name: str) -> str:
     return name.rpartition(":")[2].strip("<>")
 
 
+def label_of(name: str) -> str:
+    """Return a short name, but keep a library's, so that `optax:adam` is told from `adam`."""
+    return name if _library_of(name) else short_name(name)
+
+
 def same_part(first: str, second: str) -> bool:
     """Say whether two names can mean one part.
 
@@ -83,7 +91,23 @@ def same_part(first: str, second: str) -> bool:
     """
     if ".py:" in first.lower() and ".py:" in second.lower():
         return PureWindowsPath(first).name.lower() == PureWindowsPath(second).name.lower()
+    if _library_of(first) != _library_of(second):
+        return False
     return _plain(short_name(first)) == _plain(short_name(second))
+
+
+def _library_of(name: str) -> str | None:
+    home = name.rpartition(":")[0]
+    package = home.partition(".")[0]
+    return package if package in LIBRARIES and not _is_a_file(home) else None
+
+
+def _public_home(source: Any, member: str) -> str:
+    """Return the outermost package that offers this code, as `optax` does `optax._src.alias`'s."""
+    home, *inner = source.__module__.split(".")
+    while getattr(sys.modules.get(home), member, None) is not source:
+        home += "." + inner.pop(0)
+    return str(home)
 
 
 def _plain(name: str) -> str:
