@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rlopt
+from rlopt.comparison.space import declared
 from rlopt.more_optimizers import Muon, ScheduleFree
 from rlopt.settings.setup import Setup
 
@@ -69,3 +70,9 @@ def test_schedule_free_plays_at_one_point_and_keeps_the_average():
     run = rlopt.run(opt=Watched, episodes=80)
     assert_allclose(run.theta, np.mean(fast, axis=0))
     assert_allclose(played[-1][1], 0.9 * np.mean(fast[:-1], axis=0) + 0.1 * fast[-2])
+
+
+def test_prodigys_first_step_is_as_long_as_d0_which_is_searched():
+    setup = Setup.of({"opt": "prodigy", "opt_args": "d0=0.01"})
+    assert_allclose(setup.optimizer().step(np.zeros(2), np.array([3.0, -4])), [0.01, -0.01], 1e-6)
+    assert "d0" in declared(setup.sources["opt"], fixed=())

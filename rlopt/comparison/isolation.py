@@ -45,7 +45,7 @@ class Isolated:
         self.pickled = pickled
         # A pickle refers to rlopt and to installed packages by name, so all runs share those. Their
         # variables are put back after each run, and so are the user's own if there is no pickle.
-        shared = Reach(sources).outside if pickled else sources
+        shared = _by_name(sources) if pickled else sources
         self.shared = _with_libraries(shared, sources)
 
     @classmethod
@@ -128,6 +128,15 @@ def _pickled(sources: Sources) -> bytes | None:
         return None
     is_true = program_fingerprint(copy, Reach(copy)) == program_fingerprint(sources, reach)
     return pickled if is_true else None
+
+
+def _by_name(sources: Sources) -> list[Any]:
+    """Return the code that a pickle refers to. PyTorch's wrappers of a user's step are copied."""
+    return [
+        code
+        for code in Reach(sources).outside
+        if not getattr(code, "__globals__", {}).get("__name__", "").startswith("torch.")
+    ]
 
 
 def _refuse_iterators(sources: Sources) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,9 @@ from rlopt.training.loop import Training
 from rlopt.training.numerics import repeatable
 
 Done = list[tuple[Any, Any]]  # keys with their outcomes, and queries with their rates
+
+# joblib replaces a worker that has grown, as one does by loading PyTorch or JAX. No run is lost.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 
 @dataclass

@@ -53,13 +53,14 @@ def page_of(result: Comparison) -> str:
 def _about(result: Comparison, contender: Contender) -> dict[str, str]:
     entry = next(entry for entry in result.plan.entries if entry.label == contender.label)
     ranges = [f"{k} from {low:g} to {high:g}" for k, (low, high, _) in entry.space.items()]
-    fixed = {k: v for k, v in entry.config.opt_args.items() if k not in entry.space}
-    fixed |= {} if entry.tunes_rate else {"lr": entry.config.lr}
+    fixed = entry.config.opt_args | ({} if entry.tunes_rate else {"lr": entry.config.lr})
+    fixed = {k: v for k, v in (fixed | contender.named).items() if k not in entry.space}
+    finds_rate = entry.tunes_rate and "lr" not in entry.space
     return {
         "rule": entry.config.opt,
         "what it is": entry.about,
-        "fixed": words(fixed | contender.named),
-        "tuned": ", ".join(["lr"] * entry.tunes_rate + ranges),
+        "fixed": words(fixed),
+        "tuned": ", ".join(["lr"] * finds_rate + ranges),
     }
 
 

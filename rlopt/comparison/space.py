@@ -90,7 +90,7 @@ def declared(
     return space
 
 
-def _is_valid(low: float, high: float, scale: str) -> bool:
+def _is_valid(low: Any, high: Any, scale: str) -> bool:
     with contextlib.suppress(ValueError, KeyError):
         forward, _ = SCALES[scale]
         return bool(-math.inf < forward(low) < forward(high) < math.inf)

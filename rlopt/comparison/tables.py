@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from rlopt.comparison.config import METRICS
 from rlopt.comparison.contenders import words
+from rlopt.comparison.plan import Entry
 from rlopt.comparison.standings import Ranking
 from rlopt.intervals import Estimate
 
@@ -119,6 +120,15 @@ def leaders(tasks: Mapping[str, Ranking]) -> Table:
         count = f"{len(tied)} of {len(ranking.standings) - 1}" if len(best.scores) > 1 else "-"
         table.append([name, best.label, *_cells([best.mean]), count])
     return table
+
+
+def what_was_tuned(entries: Iterable[Entry]) -> str:
+    """Return a line for each list of tuned names, with the contenders for which it holds."""
+    labels: dict[str, dict[str, None]] = {}
+    for entry in entries:
+        names = dict.fromkeys(["lr"] * entry.tunes_rate + list(entry.space))
+        labels.setdefault(", ".join(names) or "nothing", {})[entry.label] = None
+    return "\n".join(f"Tuned for {'; '.join(who)}: {names}" for names, who in labels.items())
 
 
 def paper(overall: Ranking, tasks: Mapping[str, Ranking], metric: str) -> Table:

@@ -1,5 +1,6 @@
 """Recognize another library's optimizer, and put it behind rlopt's interface."""
 
+import contextlib
 import functools
 import inspect
 import numbers
@@ -98,7 +99,13 @@ def _of_torch(source: Any, arguments: Mapping[str, Any], lr: float | None) -> Gu
     keyword, rate = _rate(source, lr)
     if keyword:
         keywords[keyword] = rate
-    return TorchRule(name, functools.partial(source, **keywords), rate if keyword else 1.0, rate)
+    maker = functools.partial(source, **keywords)
+    built_at = rate if keyword else 1.0
+    if is_torch_class(source) and not hasattr(signatures.unwrapped(source).step, "hooked"):
+        # PyTorch wraps a class's `step` on first use. Later on, that would look like an edit.
+        with contextlib.suppress(UserError):
+            TorchRule(name, maker, built_at, rate).shapes = [(2, 2)]
+    return TorchRule(name, maker, built_at, rate)
 
 
 def _rate(source: Any, lr: float | None) -> tuple[str | None, float]:

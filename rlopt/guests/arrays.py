@@ -18,7 +18,8 @@ JAX_PACKAGES = ("jax", "jaxlib")
 
 def kind_of(value: Any) -> str | None:
     """Return one of TORCH_KINDS for PyTorch's values, "jax" for JAX's arrays, or else None."""
-    kind = _kind_of_class(type(value))
+    its_class: Any = type(value)
+    kind = _kind_of_class(its_class)
     if kind == "jax" and not isinstance(value, sys.modules["jax"].Array):
         return None
     return kind
@@ -26,7 +27,7 @@ def kind_of(value: Any) -> str | None:
 
 def is_jitted(value: Any) -> bool:
     """Say whether this is a function that JAX has wrapped, as `jax.jit` does."""
-    return _kind_of_class(type(value)) == "jax" and callable(value)
+    return _package_of(type(value)) in JAX_PACKAGES and callable(value)
 
 
 def to_numpy(value: Any) -> tuple[list[Any], Array]:

@@ -36,8 +36,8 @@ class Guest(Optimizer):
         self.ahead: Vector | None = None  # where the gradient is wanted, if that is not at theta
         vars(self)["shapes"] = []
 
-    @property
-    def shapes(self) -> Shapes:  # type: ignore[override]
+    @property  # type: ignore[override]
+    def shapes(self) -> Shapes:
         return vars(self)["shapes"]
 
     @shapes.setter
