@@ -15,6 +15,7 @@ from rlopt.comparison import space
 from rlopt.comparison.config import MAX_CONTENDERS
 from rlopt.errors import UserError
 from rlopt.guests.adapting import is_guest
+from rlopt.guests.optax_rule import is_transformation
 from rlopt.guests.signatures import keywords_of
 from rlopt.optimizers import Optimizer
 from rlopt.settings import flag
@@ -107,7 +108,9 @@ def _rule(opt: Any) -> tuple[str, Any]:
     """An optimizer's short name, and its class or function."""
     if isinstance(opt, str):
         name, opt = find("opt", opt, {})
-        return label_of(name), opt if is_maker(opt) else type(opt)
+        return label_of(name), opt if is_maker(opt) or is_transformation(opt) else type(opt)
+    if is_transformation(opt):
+        return "transformation", opt
     maker = opt if is_maker(opt) else type(opt)
     return label_of(name_of("opt", getattr(maker, "func", maker))), maker
 

@@ -32,7 +32,7 @@ def adapted(source: Any, arguments: Mapping[str, Any], lr: float | None) -> Gues
         if arguments:
             raise UserError("--opt-args: a transformation that is already built takes none")
         return _scaled_by_lr("the transformation", source, lr)
-    if _is_torchs(source):
+    if _is_torchs(source) and next(iter(signatures.defaults_of(source)), "") not in arguments:
         return _of_torch(source, arguments, lr)
     if _is_a_factory(source):
         return of_a_factory(source, arguments, lr)

@@ -57,8 +57,10 @@ class OptaxRule(Guest):
 
 
 def is_transformation(value: Any) -> bool:
-    optax = sys.modules.get("optax")
-    return optax is not None and isinstance(value, optax.GradientTransformation)
+    """Say whether an object has Optax's two functions. `optax.MultiSteps` has, for one."""
+    if "optax" not in sys.modules or isinstance(value, type) or hasattr(value, "step"):
+        return False
+    return callable(getattr(value, "init", None)) and callable(getattr(value, "update", None))
 
 
 def scaled(transformation: Any, factor: Any) -> Any:

@@ -28,7 +28,8 @@ SCHEDULE_FREE_BETA1 = (0.5, 0.98, "decay")  # These rules divide by it.
 def defaults_of(maker: Any) -> dict[str, Any]:
     """Return each keyword's default, or REQUIRED. A class's `**kwargs` lead on to its parent's."""
     if isinstance(maker, functools.partial):
-        return defaults_of(maker.func) | maker.keywords
+        unbound = list(defaults_of(maker.func).items())[len(maker.args) :]
+        return dict(unbound) | maker.keywords
     functions = [maker]
     if isinstance(maker, type):
         parents = [kind for kind in maker.__mro__[1:] if "__init__" in vars(kind)]
@@ -52,17 +53,21 @@ def takes_parameters(source: Any) -> bool:
         return True
     defaults = defaults_of(source)
     needed = [name for name in defaults if defaults[name] is REQUIRED and name not in RATES]
-    if needed == ["params"]:
-        return True
-    is_first = len(needed) == 1 and needed[0] == next(iter(defaults))
-    is_ours = isinstance(source, type) or needed == ["theta"]
-    return is_first and "torch" in sys.modules and not is_ours and not takes_a_learning_rate(source)
+    if len(needed) != 1 or needed[0] != next(iter(defaults)):
+        return False
+    if isinstance(source, type):  # Some wrappers do not inherit from PyTorch's class.
+        return "torch" in sys.modules and hasattr(source, "zero_grad")
+    may_be_torchs = "torch" in sys.modules and not takes_a_learning_rate(source)
+    return needed == ["params"] or (may_be_torchs and needed != ["theta"])
 
 
 def takes_a_learning_rate(source: Any) -> bool:
     """Say whether this is a function that names its rate as Optax's factories do."""
     is_optaxs = str(getattr(unwrapped(source), "__module__", "")).startswith("optax.")
-    return is_optaxs or ("learning_rate" in defaults_of(source) and not isinstance(source, type))
+    defaults = defaults_of(source)
+    if "learning_rate" not in defaults or isinstance(source, type):
+        return is_optaxs
+    return "optax" in sys.modules or defaults["learning_rate"] is REQUIRED
 
 
 def keywords_of(source: Any) -> dict[str, Any]:

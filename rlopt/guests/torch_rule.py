@@ -39,7 +39,7 @@ class TorchRule(Guest):
                 self.rule.train()
 
     def descend(self, point: Vector, grad: Vector) -> Vector:
-        with _TorchSettings(self.seed * 2**32 + self.steps, len(point)) as torch:
+        with _TorchSettings(self.seed + self.steps, len(point)) as torch:
             self._write(point)
             for param, block in zip(self.params, self.blocks(grad)):
                 param.grad = torch.from_numpy(block.reshape(param.shape))

@@ -104,6 +104,8 @@ def iterates(opt, factors=(1,) * 30, **settings):
         (lambda learning_rate: optax.adam(learning_rate, 0.8, 0.99), ""),
         (lambda: optax.adam(1.0, 0.8, 0.99), ""),
         (optax.adam(1.0, 0.8, 0.99), ""),
+        (functools.partial(optax.adam, optax.constant_schedule(1.0)), "b1=0.8 b2=0.99"),
+        (optax.MultiSteps(optax.adam(1.0, 0.8, 0.99), 1), ""),
     ],
 )
 def test_every_form_of_adam_gives_our_iterates_under_a_schedule(opt, arguments):
@@ -163,19 +165,19 @@ def test_it_resumes_on_matrices_and_vectors(opt):
     assert not np.array_equal(resumed.theta, half.theta)
 
 
-@pytest.mark.parametrize("opt", ["mine.py:Noisy", "mine.py:chained"])
+def torchs_noise(params):
+    rule = torch.optim.SGD(params, 1.0)
+    rule.step = lambda: [param.data.normal_() for param in params]
+    return rule
+
+
+@pytest.mark.parametrize(
+    "opt", [torchs_noise, optax.chain(optax.scale(0), optax.add_noise(1, 0, 0))]
+)
 def test_a_rules_noise_follows_the_seed(opt):
-    def step(seed):
-        guest = rlopt.run(opt=opt, seed=seed, episodes=16).optimizer
-        return guest.seed, iterates_from(guest.seed)
-
-    def iterates_from(seed):
-        stepper = stepper_of(opt)
-        stepper.optimizer.rng = np.random.default_rng(seed)
-        return stepper.optimizer.step(np.zeros(8), np.zeros(8))
-
-    assert step(0)[0] == step(0)[0] != step(1)[0]
-    assert not np.array_equal(iterates_from(0), iterates_from(1))
+    first, again, other = (rlopt.run(opt=opt, seed=seed, episodes=16).theta for seed in (0, 0, 1))
+    assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
 
 
 @pytest.mark.parametrize("earlier", [0, 3])
