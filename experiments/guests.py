@@ -34,7 +34,7 @@ def rules() -> list[str]:
     for name, function in inspect.getmembers(aliases, inspect.isfunction):
         if function.__module__ == aliases.__name__ and not name.startswith("_"):
             names.append(f"optax:{name}")
-    listed = importlib.import_module("pytorch_optimizer").OPTIMIZERS.values()
+    listed = importlib.import_module("pytorch_optimizer.optimizer").OPTIMIZERS.values()
     own = [kind for kind in listed if kind.__module__.startswith("pytorch_optimizer")]
     return names + [f"pytorch_optimizer:{kind.__name__}" for kind in own]
 

@@ -4,6 +4,7 @@ import functools
 import importlib
 import inspect
 import random
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,9 @@ from rlopt.optimizers import Vector
 LARGE = 1000  # PyTorch gives no second thread to work on fewer parameters than this.
 # Muon's authors take groups that say whether to orthogonalize. These words show that a rule looked.
 WANTS_GROUPS = ("use_muon", "Tensor.__contains__", "too many indices for tensor")
+MOST_IDLE_STEPS = 10
+VISIBLE_STEP = 1e-8  # A shorter one might be lost in rounding.
+MIXED_PRECISION = re.compile("double|float64", re.IGNORECASE)
 
 
 class TorchRule(Guest):
@@ -25,12 +29,14 @@ class TorchRule(Guest):
     def __init__(self, name: str, maker: Callable[..., Any], built_at: float, lr: float) -> None:
         super().__init__(name, maker, lr)
         self.built_at = built_at
+        self.precision = "float64"
+        self.idle_steps = 0
         self.params: list[Any] = []
         self.rule: Any = None
 
     def build(self, theta: Vector) -> None:
         stand_in = self.rule
-        with _TorchSettings(self.seed, len(theta)):
+        with _TorchSettings(self.seed, self.precision, len(theta)):
             self._make(theta)
             self._refuse_other_needs()
             if stand_in is not None:
@@ -39,12 +45,24 @@ class TorchRule(Guest):
                 self.rule.train()
 
     def descend(self, point: Vector, grad: Vector) -> Vector:
-        with _TorchSettings(self.seed + self.steps, len(point)) as torch:
+        try:
+            return self._descend(point, grad)
+        except RuntimeError as error:
+            if self.steps > 1 or not MIXED_PRECISION.search(str(error)):
+                raise
+        self.precision = "float32"  # The rule has this written into it.
+        self.build(point)
+        return self._descend(point, grad)
+
+    def _descend(self, point: Vector, grad: Vector) -> Vector:
+        with _TorchSettings(self.seed + self.steps, self.precision, len(point)) as torch:
             self._write(point)
-            for param, block in zip(self.params, self.blocks(grad)):
+            for param, block in zip(self.params, self.blocks(grad.astype(self.precision))):
                 param.grad = torch.from_numpy(block.reshape(param.shape))
             factor = self.lr / self.built_at if self.built_at else 1
             theta = self._stepped(point, factor)
+            if self.idle_steps == self.steps - 1:
+                self._refuse_if_idle(point, grad, theta)
             if has_modes(self.rule):  # It trains at one point, and is judged at another.
                 self.ahead = theta
                 self.rule.eval()
@@ -55,7 +73,8 @@ class TorchRule(Guest):
     def _make(self, theta: Vector) -> None:
         """Offer the parameters as they are, and then in the form that a refusal calls for."""
         torch = sys.modules["torch"]
-        self.params = [torch.nn.Parameter(torch.tensor(block)) for block in self.blocks(theta)]
+        blocks = self.blocks(theta.astype(self.precision))
+        self.params = [torch.nn.Parameter(torch.tensor(block)) for block in blocks]
         try:
             self.rule = self.maker(list(self.params))
         except Exception as refusal:
@@ -74,6 +93,18 @@ class TorchRule(Guest):
             is_named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
             if name == "hessian" or (is_named and parameter.default is parameter.empty):
                 raise needs_more(self.__name__, f"a {name} in each step")
+
+    def _refuse_if_idle(self, point: Vector, grad: Vector, theta: Vector) -> None:
+        """A rule for one kind of layer, such as LoRA's pairs, passes over any other in silence."""
+        should_move = self.lr * abs(grad).max() > VISIBLE_STEP
+        keeps_state = any(getattr(self.rule, "state", {}).values())
+        if should_move and not keeps_state and np.array_equal(point, theta):
+            self.idle_steps += 1
+        if self.idle_steps == MOST_IDLE_STEPS:
+            raise UserError(
+                f"--opt: {self.__name__} ignores parameters of the shapes {self.shapes}: in "
+                f"{MOST_IDLE_STEPS} steps it has neither moved them nor kept any state for them"
+            )
 
     def _seed_its_generators(self, stand_in: Any) -> None:
         """The run has seeded the stand-in's NumPy and Python generators, so those are kept."""
@@ -122,21 +153,22 @@ def is_torch_class(source: Any) -> bool:
 
 
 class _TorchSettings:
-    """In this context PyTorch is seeded, makes float64 tensors and adds up in one order.
+    """In this context PyTorch is seeded, makes tensors of one precision, and adds up in one order.
 
     Afterwards the caller has their own settings back.
     """
 
-    def __init__(self, seed: int, size: int) -> None:
+    def __init__(self, seed: int, precision: str, size: int) -> None:
         self.torch: Any = sys.modules.get("torch") or importlib.import_module("torch")
         self.seed = seed
+        self.precision = precision
         self.threads = self.torch.get_num_threads() if size >= LARGE else 1
 
     def __enter__(self) -> Any:
         torch = self.torch
         self.dtype = torch.get_default_dtype()
         self.generator_state = torch.default_generator.get_state()
-        torch.set_default_dtype(torch.float64)
+        torch.set_default_dtype(getattr(torch, self.precision))
         torch.default_generator.manual_seed(self.seed)
         if self.threads > 1:
             torch.set_num_threads(1)

@@ -175,8 +175,16 @@ def _is_plain_python(kind: type) -> bool:
     return not any(inspect.isbuiltin(vars(base).get("__new__")) for base in bases)
 
 
-def unsaveable(name: str) -> UserError:
-    return UserError(
+class Unsaveable(UserError):
+    """A checkpoint cannot hold this attribute."""
+
+    attribute = ""
+
+
+def unsaveable(name: str) -> Unsaveable:
+    error = Unsaveable(
         f"a checkpoint cannot hold the attribute {name!r} so that it comes back as it is. "
         + WHAT_CAN_BE_SAVED
     )
+    error.attribute = name
+    return error

@@ -28,6 +28,7 @@ class UsersCode:
         self.numbers = self.versions.of_numbers()
         self.at_the_start = {label: fingerprint(value) for label, value in self._values().items()}
         self.unsaveable: list[str] = []  # the labels of variables that no checkpoint can hold
+        self.warned_of: set[str] = set()
 
     def continue_from(self, header: Mapping[str, Any], folder: Path) -> None:
         """Refuse to go on with a saved run under other code, or without some of its state."""
@@ -51,10 +52,15 @@ class UsersCode:
                     changed[label] = value
                 else:
                     lost.append(label)
-        if lost and lost != self.unsaveable:
-            warnings.warn(self._no_resume(lost), stacklevel=1)
+        self.warn_of(lost)
         self.unsaveable = lost
         return changed
+
+    def warn_of(self, lost: list[str]) -> None:
+        """Say that the run cannot be resumed without these, unless that has been said."""
+        if set(lost) - self.warned_of:
+            warnings.warn(self._no_resume(lost), stacklevel=1)
+        self.warned_of.update(lost)
 
     def to_check_on_resuming(self) -> dict[str, str]:
         """Return what a resume must find unchanged. Numbers that the run changes are left out."""

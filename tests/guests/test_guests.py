@@ -148,6 +148,7 @@ def test_a_killed_run_resumes_identically(opt):
     [
         *(f"mine.py:{name}" for name in ("Noisy", "wrapped", "chained", "built", "HoldsJax")),
         *(f"pytorch_optimizer:{name}" for name in ("SOAP", "Muon", "ScalableShampoo", "SPlus")),
+        "pytorch_optimizer:FAdam",  # which works only in float32
         "torch.optim:Muon",
     ],
 )
@@ -213,6 +214,11 @@ def test_what_cannot_run_is_refused_in_one_line(opt, arguments, words):
         rlopt.run(opt=opt, opt_args=arguments, out="run")
     assert "\n" not in str(refusal.value)
     assert not Path("run").exists()
+
+
+def test_a_rule_that_passes_over_the_parameters_is_refused():
+    with pytest.raises(rlopt.UserError, match="LoRARite ignores parameters of the shapes"):
+        rlopt.run(opt="pytorch_optimizer:LoRARite")
 
 
 def test_a_librarys_rule_is_not_taken_for_ours_of_the_same_name():
