@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from agents.episodes import Array
-
 TORCH_KINDS = ("Tensor", "Generator", "dtype", "device", "Size")
 JAX_PACKAGES = ("jax", "jaxlib")
 
@@ -30,7 +28,7 @@ def is_jitted(value: Any) -> bool:
     return _package_of(type(value)) in JAX_PACKAGES and callable(value)
 
 
-def to_numpy(value: Any) -> tuple[list[Any], Array]:
+def to_numpy(value: Any) -> tuple[list[Any], np.ndarray]:
     """Return a description that JSON can hold, and an array. `from_numpy` takes the two."""
     kind = kind_of(value)
     if kind == "Tensor":
@@ -46,7 +44,7 @@ def to_numpy(value: Any) -> tuple[list[Any], Array]:
     return [kind], np.array(value if kind == "Size" else str(value))
 
 
-def from_numpy(description: list[Any], array: Array, fresh: Any) -> Any:
+def from_numpy(description: list[Any], array: np.ndarray, fresh: Any) -> Any:
     """Undo `to_numpy`. A tensor or a generator that is given as `fresh` is filled in and kept."""
     kind, *details = description
     if kind in ("jax", "key"):
@@ -114,7 +112,7 @@ def _fill(tensor: Any, numbers: Any) -> None:
         tensor.data = numbers
 
 
-def _from_jax(value: Any) -> tuple[list[Any], Array]:
+def _from_jax(value: Any) -> tuple[list[Any], np.ndarray]:
     jax = sys.modules["jax"]
     if jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
         algorithm = str(jax.random.key_impl(value))
@@ -125,7 +123,7 @@ def _from_jax(value: Any) -> tuple[list[Any], Array]:
     return ["jax", value.dtype.name, value.weak_type], numbers
 
 
-def _to_jax(kind: str, name: str, array: Array, is_weak: bool) -> Any:
+def _to_jax(kind: str, name: str, array: np.ndarray, is_weak: bool) -> Any:
     """A weak number is one that came from Python, and takes the precision of what it meets."""
     jax = importlib.import_module("jax")
     if kind == "key":

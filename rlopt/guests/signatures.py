@@ -10,17 +10,20 @@ from typing import Any
 
 from rlopt.errors import UserError
 from rlopt.guests.torch_rule import has_modes, is_torch_class
-from rlopt.optimizers import Adam, Momentum
+from rlopt.optimizers import Adam, Momentum, Optimizer
 
 REQUIRED = inspect.Parameter.empty
 RATES = ("lr", "learning_rate")
 BETAS = ("beta1", "beta2", "beta3")  # Each of these stands for one number of a rule's `betas`.
 
-# A guest's argument is tuned over the range that it has in rlopt's own rule.
-RANGES = Adam.search | {
-    "b1": Adam.search["beta1"],
-    "b2": Adam.search["beta2"],
-    "momentum": Momentum.search["beta"],
+# A guest's argument is tuned over the range of this argument of this rule of rlopt's.
+COUNTERPARTS: dict[str, tuple[type[Optimizer], str]] = {
+    "beta1": (Adam, "beta1"),
+    "beta2": (Adam, "beta2"),
+    "b1": (Adam, "beta1"),
+    "b2": (Adam, "beta2"),
+    "momentum": (Momentum, "beta"),
+    "eps": (Adam, "eps"),
 }
 SCHEDULE_FREE_BETA1 = (0.5, 0.98, "decay")  # These rules divide by it.
 
@@ -113,7 +116,8 @@ def usual_ranges(source: Any) -> dict[str, Any]:
     rule = unwrapped(source)
     is_schedule_free = has_modes(rule) or "schedule_free" in name_of(source)
     ranges = {}
-    for name, span in RANGES.items():
+    for name, (ours, our_name) in COUNTERPARTS.items():
+        span = ours.search[our_name]
         default = keywords.get(name, REQUIRED)
         is_a_number = isinstance(default, numbers.Real) and not isinstance(default, bool)
         if is_a_number or (default is None and name == "momentum"):
@@ -132,8 +136,13 @@ def name_of(source: Any) -> str:
 
 def _parameters(function: Any) -> list[inspect.Parameter]:
     with contextlib.suppress(TypeError, ValueError):
-        return list(inspect.signature(function).parameters.values())
+        return list(_signature(function).parameters.values())
     return []
+
+
+@functools.lru_cache(64)
+def _signature(function: Any) -> inspect.Signature:
+    return inspect.signature(function)
 
 
 def _is_open(function: Any) -> bool:
