@@ -30,7 +30,7 @@ MOST_NUMBERS = 2_000_000
 
 # It is fitted again once this share of the steps that it remembers are new. So its cost follows
 # the steps that are played, however small the batches are.
-SHARE_OF_NEW_STEPS = 0.25
+SHARE_OF_NEW_STEPS = 0.4
 
 # V learns from returns in which its own values stand in for rewards some 30 steps ahead. Whole
 # returns are too noisy in a long episode, and with a much shorter reach V would be slow to change.
@@ -128,11 +128,13 @@ class Critic:
         cosines: int = 0,  # 0 for as many as suit the observation's size
         memory: Decay = 0.7,  # Each fit multiplies the weight of the older steps by this.
         endless: bool = False,  # whether the task goes on after an episode is cut off
+        optimistic: bool = False,  # whether an endless task's values start at 0
     ) -> None:
         self.gamma = gamma
         self.lam = gae_lambda
         self.memory = memory
         self.endless = endless
+        self.optimistic = optimistic
         n_inputs = n_observations + 2
         cosines = cosines or usual_cosines(n_observations)
 
@@ -245,6 +247,8 @@ class Critic:
         if self.is_fitted:
             times = batch.lengths[goes_on].astype(int)
             values[goes_on] = self.value(batch.final_observations[:, goes_on], times)
-        elif self.gamma < 1:  # The first guess is that the mean reward goes on for ever.
+        elif self.gamma < 1 and not self.optimistic:
+            # The first guess is that the mean reward goes on for ever. Where every step costs, a
+            # guess of 0 would be optimistic, and draw the policy to states that it has seldom seen.
             values[goes_on] = batch.rewards.sum() / batch.steps / (1 - self.gamma)
         return values
