@@ -12,7 +12,7 @@ import numpy as np
 
 from agents.episodes import Array
 from rlopt.errors import UserError
-from rlopt.inspection.encoding import decode, encode, unsaveable
+from rlopt.inspection.encoding import Unsaveable, decode, encode, unsaveable
 from rlopt.inspection.fingerprints import fingerprint
 from rlopt.inspection.reach import Reach
 from rlopt.inspection.state import attributes
@@ -29,6 +29,7 @@ from rlopt.training.loop import Training
 
 FORMAT = 4
 NAME = "checkpoint.npz"
+NEEDED_TO_PLAY = ("features", "policy")  # The other parts' state is needed only for a resume.
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Checkpoint:
     config: Config
     header: dict[str, Any]
     arrays: dict[str, Array]
+    users_code: UsersCode | None = None  # of the run that is being saved
 
     @classmethod
     def of(cls, training: Training, users_code: UsersCode) -> Self:
@@ -62,17 +64,21 @@ class Checkpoint:
             "chosen": sorted(training.setup.chosen),
             "began_from_theta": training.began_from_theta,
             "versions": users_code.to_check_on_resuming(),
-            "state": {name: encode(part, arrays, others) for name, part in parts.items()},
+            "state": {},
             "shared": [[list(changed), encode(tuple(changed.values()), arrays)]] if changed else [],
             "task": {"seed": task.seed, "memory": task.memory},
-            "unsaveable": users_code.unsaveable,
+            "unsaveable": list(users_code.unsaveable),
             "counts": vars(history.counts),
             "stopped_by": training.stopped_by,
             "divergence": training.divergence,
             "threshold": actor.environment.threshold,
             "why_gymnasium": training.why_gymnasium,
         }
-        return cls(Path(NAME), training.config, header, arrays)
+        checkpoint = cls(Path(NAME), training.config, header, arrays, users_code)
+        for name, part in parts.items():
+            with checkpoint._left_out_if_unsaveable(name):
+                checkpoint.header["state"][name] = encode(part, arrays, others)
+        return checkpoint
 
     def verify(self, training: Training) -> None:
         """Find out now, and not on resuming, if some state would not come back as it is."""
@@ -83,13 +89,29 @@ class Checkpoint:
         models = [actor.policy, actor.features, baseline]
         live_parts = training.parts()
         for name, fresh in parts_of(actor, baseline, learner, setup.optimizer()).items():
-            restored = attributes(self._decode(self.header["state"][name], fresh, models))
-            live = attributes(live_parts[name])
-            for key in restored.keys() - live.keys():  # The run has deleted this attribute.
-                raise unsaveable(key)
-            for key in live:
-                if fingerprint(live[key]) != fingerprint(restored[key]):
+            if self.header["state"][name] is None:
+                continue
+            with self._left_out_if_unsaveable(name):
+                restored = attributes(self._decode(self.header["state"][name], fresh, models))
+                live = attributes(live_parts[name])
+                for key in restored.keys() - live.keys():  # The run has deleted this attribute.
                     raise unsaveable(key)
+                for key in live:
+                    if fingerprint(live[key]) != fingerprint(restored[key]):
+                        raise unsaveable(key)
+
+    @contextlib.contextmanager
+    def _left_out_if_unsaveable(self, name: str) -> Iterator[None]:
+        """Let the run go on without this part's state, with a warning, and refuse a resume."""
+        try:
+            yield
+        except Unsaveable as error:
+            if name in NEEDED_TO_PLAY or not self.users_code:
+                raise
+            label = f"the attribute {error.attribute!r} of the {name}"
+            self.header["state"][name] = None
+            self.header["unsaveable"].append(label)
+            self.users_code.warn_of([label])
 
     def write(self, folder: Path, patience: float) -> None:
         with replacing(folder / NAME, patience) as file:
@@ -130,6 +152,8 @@ class Checkpoint:
 
     def fill(self, name: str, part: Any, models: Iterable[Any] = ()) -> Any:
         """Give a new part its saved state. It may hold copies of the objects in `models`."""
+        if self.header["state"].get(name, ()) is None:
+            raise UserError(f"{self.path} could not hold the state of the {name}")
         with _refusing(self.path):
             filled = self._decode(self.header["state"].get(name, ["object", {}]), part, models)
             migration.upgrade_critics(filled)
