@@ -8,7 +8,7 @@ from rlopt.command_line import shell_command
 from rlopt.comparison.config import Protocol
 from rlopt.comparison.contenders import Contender, combined
 from rlopt.comparison.outcomes import Values
-from rlopt.comparison.space import Space
+from rlopt.comparison.space import Owners, Space
 from rlopt.comparison.tasks import Task
 from rlopt.errors import UserError
 from rlopt.settings import flag
@@ -35,6 +35,7 @@ class Entry:
     is_public: bool  # whether a command can name its environment
     about: str = ""  # the first paragraph of the rule's docstring
     left_to_train: list[str] = field(default_factory=list)  # settings that a command need not name
+    owners: dict[str, str] = field(default_factory=dict)  # where the run's own tuned names belong
 
     @property
     def is_tuned(self) -> bool:
@@ -57,9 +58,15 @@ class Entry:
             usual["opt_args"] = Setup.of({"opt": config.opt}, ["opt"]).config.opt_args
         own = config.opt_args.items()
         fixed = {k: v for k, v in own if k not in self.space and usual["opt_args"].get(k, ...) != v}
-        for name, value in (vars(config) | {"opt_args": fixed or None}).items():
+        settings = vars(config) | {"opt_args": fixed}
+        for name, owner in self.owners.items():
+            if owner == name:
+                settings[name] = None
+            else:
+                settings[owner] = {k: v for k, v in settings[owner].items() if k != name}
+        for name, value in settings.items():
             unused = name in ("opt", "lr", "seed", "patience") or name.startswith("stop_")
-            if unused or value in (None, usual[name]):
+            if unused or value in (None, {}, usual[name]):
                 continue
             try:
                 items = words_of(value) if isinstance(value, dict) else value
@@ -72,10 +79,19 @@ class Entry:
         return shell_command(*words)
 
 
-def flags_of(values: Values) -> str:
-    """What completes an entry's command, but for the seed."""
-    (_, lr), *arguments = values
-    words = ["--opt-args", *words_of(dict(arguments))] if arguments else []
+def flags_of(values: Values, owners: Owners | None = None) -> str:
+    """Return what completes an entry's command, but for the seed. `owners` are that entry's."""
+    (_, lr), *tuned = values
+    words = []
+    arguments: dict[str, dict[str, Any]] = {}
+    for name, value in tuned:
+        owner = (owners or {}).get(name, "opt_args")
+        if owner == name:
+            words.append(f"{flag(name)}={value!r}")
+        else:
+            arguments.setdefault(owner, {})[name] = value
+    for owner, own in arguments.items():
+        words += [flag(owner), *words_of(own)]
     return " ".join([*words, "--lr", repr(lr)])
 
 

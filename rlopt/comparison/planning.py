@@ -15,6 +15,7 @@ from rlopt.comparison.config import MAX_TASKS, Protocol, listed
 from rlopt.comparison.contenders import Contender, contenders_from, shown
 from rlopt.comparison.isolation import Isolated
 from rlopt.comparison.plan import SIZES, Entry, Plan
+from rlopt.comparison.space import Space
 from rlopt.comparison.tasks import measured, suite
 from rlopt.comparison.unit_rates import untrained_run
 from rlopt.errors import UserError
@@ -41,7 +42,10 @@ class Prepared:
     seconds: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
     timed: dict[str, tuple[float, float]] = field(default_factory=dict)  # the same, by config
 
-    def add(self, contender: Contender, task: str, setup: Setup, saved: Entry | None) -> None:
+    def add(
+        self, contender: Contender, task: str, setup: Setup, saved: Entry | None, ranges: Space
+    ) -> None:
+        """`ranges` are those that were written in a new contender."""
         isolated = self.isolated[contender.label, task] = Isolated.of(setup.sources)
         with repeatable(), isolated.fresh() as sources:
             fresh = Setup(setup.config, sources)
@@ -59,11 +63,18 @@ class Prepared:
             return
         tunes, tables = self.plan.protocol.tune_seeds > 0, (contender.named, self.plan.shared)
         fixed = {*contender.named, *(key for t in tables for key in pairs(t.get("opt_args", {})))}
-        tuned = tunes and "lr" not in fixed, space.declared(rule, fixed) if tunes else {}
+        if ranges and not tunes:
+            raise UserError(
+                f"{contender.label} has a range, but with --lr or --tune-seeds 0 nothing is tuned"
+            )
+        declared = space.declared(rule, fixed, setup.config.opt_args) if tunes else {}
+        tuned = tunes and ("lr" in ranges or "lr" not in fixed), declared | ranges
         engine = collector_name(sample.config.engine, sample.why_gymnasium)
         is_public = sample.actor.environment.has_a_public_name()
         entry = Entry(contender.label, task, setup.config, *tuned, engine, is_public, _about(rule))
-        entry.left_to_train = _left_to_train(setup, sample.actor.environment.is_stock())
+        entry.owners = space.owners_of(ranges, setup.config, rule)
+        if not entry.owners:  # Otherwise `train` might fit its choices to a tuned setting.
+            entry.left_to_train = _left_to_train(setup, sample.actor.environment.is_stock())
         self.plan.entries.append(entry)
 
 
@@ -121,7 +132,8 @@ def prepare(
                 )
             else:
                 setup = contender.setup(below, shared)
-            prepared.add(contender, name, setup, entry)
+            ranges = {} if entry else contender.checked_ranges(below, shared)
+            prepared.add(contender, name, setup, entry, ranges)
     return prepared
 
 
