@@ -69,14 +69,16 @@ def _runs(result: Comparison) -> dict[str, Any]:
     entries = {
         (entry.label, entry.task): number for number, entry in enumerate(result.plan.entries)
     }
-    flags: dict[Any, int] = {}
+    flags: dict[str, int] = {}
     rows = []
     for key in sorted(result.outcomes, key=lambda key: key.phase != "report")[:MOST_RUNS]:
-        run, flag = result.outcomes[key], flags.setdefault(key.values, len(flags))
+        run = result.outcomes[key]
+        owners = result.plan.entries[entries[key[:2]]].owners
+        flag = flags.setdefault(flags_of(key.values, owners), len(flags))
         seed, score = str(key.seed), f"{run.score:,.6g}"
         rows.append([entries[key[:2]], key.phase, seed, score, flag, int(run.status == "diverged")])
     return {
         "entries": [[entry.label, entry.task, entry.command()] for entry in result.plan.entries],
-        "flags": list(map(flags_of, flags)),
+        "flags": list(flags),
         "rows": rows,
     }
