@@ -18,6 +18,7 @@ from types import CodeType
 from typing import Any, Self
 
 from rlopt.errors import AGENTS, IMPORTED_AT, PACKAGE, UserError, is_users
+from rlopt.guests.adapting import is_a_librarys_rule
 from rlopt.inspection import pickling
 from rlopt.inspection.fingerprints import by_place, digest, program_fingerprint
 from rlopt.inspection.reach import Reach
@@ -44,7 +45,7 @@ class Isolated:
         self.pickled = pickled
         # A pickle refers to rlopt and to installed packages by name, so all runs share those. Their
         # variables are put back after each run, and so are the user's own if there is no pickle.
-        shared = Reach(sources).outside if pickled else sources
+        shared = _by_name(sources) if pickled else sources
         self.shared = _with_libraries(shared, sources)
 
     @classmethod
@@ -129,6 +130,15 @@ def _pickled(sources: Sources) -> bytes | None:
     return pickled if is_true else None
 
 
+def _by_name(sources: Sources) -> list[Any]:
+    """Return the code that a pickle refers to. PyTorch's wrappers of a user's step are copied."""
+    return [
+        code
+        for code in Reach(sources).outside
+        if not getattr(code, "__globals__", {}).get("__name__", "").startswith("torch.")
+    ]
+
+
 def _refuse_iterators(sources: Sources) -> None:
     """An iterator hides its position, so it cannot be put back after a run."""
     for variable in Reach(sources).data():
@@ -144,6 +154,8 @@ def _with_libraries(root: Any, sources: Sources) -> Reach:
     """Walk through the user's code, through agents/, and through the packages of the parts."""
     homes = {str(AGENTS)}
     for source in sources.values():
+        if is_a_librarys_rule(source):  # Its package is vast, and changes its own classes in use.
+            continue
         maker = getattr(source, "entry_point", getattr(source, "unwrapped", source))
         module = sys.modules.get(getattr(maker, "__module__", None) or "")
         if file := getattr(module, "__file__", None):

@@ -53,13 +53,14 @@ def page_of(result: Comparison) -> str:
 def _about(result: Comparison, contender: Contender) -> dict[str, str]:
     entry = next(entry for entry in result.plan.entries if entry.label == contender.label)
     ranges = [f"{k} from {low:g} to {high:g}" for k, (low, high, _) in entry.space.items()]
-    fixed = {k: v for k, v in entry.config.opt_args.items() if k not in entry.space}
-    fixed |= {} if entry.tunes_rate else {"lr": entry.config.lr}
+    fixed = entry.config.opt_args | ({} if entry.tunes_rate else {"lr": entry.config.lr})
+    fixed = {k: v for k, v in (fixed | contender.named).items() if k not in entry.space}
+    finds_rate = entry.tunes_rate and "lr" not in entry.space
     return {
         "rule": entry.config.opt,
         "what it is": entry.about,
-        "fixed": words(fixed | contender.named),
-        "tuned": ", ".join(["lr"] * entry.tunes_rate + ranges),
+        "fixed": words(fixed),
+        "tuned": ", ".join(["lr"] * finds_rate + ranges),
     }
 
 
@@ -68,14 +69,16 @@ def _runs(result: Comparison) -> dict[str, Any]:
     entries = {
         (entry.label, entry.task): number for number, entry in enumerate(result.plan.entries)
     }
-    flags: dict[Any, int] = {}
+    flags: dict[str, int] = {}
     rows = []
     for key in sorted(result.outcomes, key=lambda key: key.phase != "report")[:MOST_RUNS]:
-        run, flag = result.outcomes[key], flags.setdefault(key.values, len(flags))
+        run = result.outcomes[key]
+        owners = result.plan.entries[entries[key[:2]]].owners
+        flag = flags.setdefault(flags_of(key.values, owners), len(flags))
         seed, score = str(key.seed), f"{run.score:,.6g}"
         rows.append([entries[key[:2]], key.phase, seed, score, flag, int(run.status == "diverged")])
     return {
         "entries": [[entry.label, entry.task, entry.command()] for entry in result.plan.entries],
-        "flags": list(map(flags_of, flags)),
+        "flags": list(flags),
         "rows": rows,
     }
