@@ -14,7 +14,6 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import CodeType
 from typing import Any, Self
 
 from rlopt.errors import AGENTS, IMPORTED_AT, PACKAGE, UserError, is_users
@@ -26,8 +25,6 @@ from rlopt.settings.config import Config
 from rlopt.settings.setup import Setup
 from rlopt.settings.user_files import file_of, hash_of_files
 from rlopt.settings.versions import users_files
-from rlopt.simulators.own import rewriting
-from rlopt.simulators.own.simulator import Simulator
 from rlopt.training.loop import Training
 
 Sources = dict[str, Any]
@@ -86,21 +83,15 @@ class Shipped:
     pickled: bytes | None  # Without a pickle, the worker loads the parts by their names.
     version: str
     config: Config = field(compare=False)
-    rewritten: dict[CodeType, CodeType] = field(compare=False)  # for want of a simulator's source
     token: uuid.UUID = field(default_factory=uuid.uuid4)
 
     @classmethod
     def of(cls, isolated: Isolated, config: Config) -> Self:
-        env = Reach(isolated.sources["env"])
-        is_a_simulator = any(issubclass(kind, Simulator) for kind in env.classes)
-        codes = [function.__code__ for function in env.functions] if is_a_simulator else []
-        rewritten = {code: rewriting.rewritten(code) for code in codes}
-        return cls(isolated.pickled, isolated.version(), config, rewritten)
+        return cls(isolated.pickled, isolated.version(), config)
 
     @functools.lru_cache(4)  # noqa: B019  (a worker gets the same sources many times in a row)
     def opened(self) -> Isolated:
         """Refuse if anything was changed in the calling process that did not come along."""
-        rewriting.REWRITTEN.update(self.rewritten)
         with contextlib.suppress(Exception):
             if self.pickled:
                 sources = pickle.loads(self.pickled)

@@ -132,6 +132,7 @@ class Comparison:
         commands = {where: entry.command() for where, entry in entries.items()}
         for key in sorted(self.outcomes, key=lambda key: PHASES.index(key.phase)):
             run, command = self.outcomes[key], commands[key[:2]]
+            flags = flags_of(key.values, entries[key[:2]].owners)
             yield {
                 "optimizer": key.label,
                 "phase": key.phase,
@@ -139,7 +140,7 @@ class Comparison:
                 "seed": key.seed,
                 **{name: getattr(run, name) for name in ("mean_return", "final_return", "steps")},
                 **{name: getattr(run, name) for name in ("status", "episodes", "solved_at")},
-                "command": command and f"{command} {flags_of(key.values)} --seed {key.seed}",
+                "command": command and f"{command} {flags} --seed {key.seed}",
                 "env": key.task,
                 "score": run.score,
                 "tuning": key.tuning if entries[key[:2]].is_tuned else None,
@@ -176,6 +177,8 @@ class Comparison:
         if len(self.tasks) > 1:
             parts.append(tables.aligned(tables.leaders(self.tasks)))
         parts.append("\n".join(self.verdict))
+        if any(entry.is_tuned for entry in self.plan.entries):
+            parts.append(tables.what_was_tuned(self.plan.entries))
         if self.folder:
             curves = shell_command("tensorboard", "--logdir", self.folder)
             parts.append(f"Report: {self.folder / 'report.html'}\nCurves: {curves}")

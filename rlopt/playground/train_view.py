@@ -20,7 +20,7 @@ from rlopt.playground.drawing import Chart, colours, figure, repeat, row_head, s
 from rlopt.records.video import film
 from rlopt.runner import run as train
 from rlopt.settings import flag
-from rlopt.settings.parts import short_name
+from rlopt.settings.parts import label_of
 from rlopt.settings.setup import Setup
 from rlopt.training.defaults import completed
 from rlopt.training.figures import values_of
@@ -122,7 +122,7 @@ def _drawn(runs: dict[str, Any], curves: dict[str, list[Curve]], note: str = "")
         means[opt] = np.ma.masked_invalid([c.figures for c in some]).mean(axis=0).filled(np.nan).T
         means[opt][0] = np.log10(np.clip(means[opt][0], 1e-8, 1e3))
         diverged = sum(curve.diverged for curve in some)
-        legend[short_name(opt) + " (diverged)" * bool(diverged)] = colour_of[opt]
+        legend[label_of(opt) + " (diverged)" * bool(diverged)] = colour_of[opt]
         scores = [mean_interval(part.mean(axis=1)).text() for part in (whole, whole[:, -100:])]
         fate = f'<b class="diverged">{diverged} of {len(some)}</b>' if diverged else "none"
         cells = "".join(f"<td>{cell}</td>" for cell in (f"{runs[opt]['lr']:g}", *scores, fate))
@@ -157,9 +157,7 @@ def _film(settings: str, percent: int) -> str:
     episodes = own["episodes"] * percent // 100
     brief = {"episodes": episodes} if episodes else {"episodes": 1, "lr": 0}
     run = train(**own | brief, quiet=True)
-    title = escape(
-        f"{short_name(own['opt'])} after {len(run.returns) if episodes else 0:,} episodes"
-    )
+    title = escape(f"{label_of(own['opt'])} after {len(run.returns) if episodes else 0:,} episodes")
     try:
         gif = base64.b64encode(film(run, steps=500, thinning=3)).decode()
     except UserError as error:

@@ -63,6 +63,8 @@ def before_format_4(settings: dict[str, Any]) -> dict[str, Any]:
         settings["agent_args"] = {"kl_weight": 0.0, "pull": 0.0} | settings["agent_args"]
     if settings.get("baseline") == "critic" and isinstance(settings.get("baseline_args"), dict):
         settings["baseline_args"] = {"optimistic": False} | settings["baseline_args"]
+    if settings.get("opt") == "prodigy" and isinstance(settings.get("opt_args"), dict):
+        settings["opt_args"] = {"d0": 1e-6} | settings["opt_args"]
     return settings
 
 

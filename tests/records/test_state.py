@@ -106,9 +106,12 @@ def counter():
         (lambda: Path("a"), lambda _: Path("b")),
     ],
 )
-def test_state_that_would_not_come_back_is_refused_by_name(before, after):
-    with pytest.raises(rlopt.UserError, match="cannot hold the attribute 'held'"):
-        rlopt.run(opt=switching(before, after, lambda _, g: g), episodes=48, out="run")
+def test_state_that_would_not_come_back_is_named_and_only_a_resume_is_refused(before, after):
+    rule = switching(before, after, lambda _, g: g)
+    with pytest.warns(UserWarning, match="cannot hold the attribute 'held'"):
+        assert rlopt.run(opt=rule, episodes=48, out="run").status == "finished"
+    with pytest.raises(rlopt.UserError, match="'held'"):
+        rlopt.run(opt=rule, episodes=96, resume="run")
 
 
 def test_state_on_a_class_and_in_a_module_comes_back():
