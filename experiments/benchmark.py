@@ -134,7 +134,8 @@ def tasks() -> Rows:
             cells: list[str] = []
             # CliffWalking has no limit, and 256 random walks over it take Gymnasium ten seconds.
             cut = {"max_episode_steps": 200} if env == "CliffWalking-v1" else {}
-            for job in {"env": env}, {"env": env, "batch": 256, "episodes": 25_600, **cut}:
+            small = {"env": env, "batch": 16, "episodes": 1600}
+            for job in small, {"env": env, "batch": 256, "episodes": 25_600, **cut}:
                 ours = warm(job | {"engine": "compiled"})
                 theirs = warm(job | {"engine": "gymnasium", "episodes": episodes})
                 cells += f"{ours / 1e6:.3g}", f"{theirs / 1e6:.2g}", f"{ours / theirs:.0f}"

@@ -38,13 +38,14 @@ def read(path: str | Path) -> ConfigFile:
     if began_from_theta:
         del settings["theta"]
     listed = settings.pop("chosen", None)
+    as_written = settings
     if _is_a_runs(settings):
         settings = before_format_4(settings)
     if listed is None:
         return ConfigFile(settings, probably_chosen(settings), began_from_theta)
     if not isinstance(listed, dict):
         raise UserError(f"{path}: chosen must be a table of the values that rlopt chose")
-    chosen = [name for name, value in listed.items() if settings.get(name) == value]
+    chosen = [name for name, value in listed.items() if as_written.get(name) == value]
     if "baseline_args" in settings and not {"baseline", "baseline_args"} <= set(chosen):
         chosen = [name for name in chosen if not name.startswith("baseline")]  # They go together.
     return ConfigFile(settings, chosen, began_from_theta)

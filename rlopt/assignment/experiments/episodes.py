@@ -11,6 +11,8 @@ from rlopt.assignment.experiments.design import Experiment, Panel, Trial
 CARTPOLE = {"max_episode_steps": 200, "opt": "sgd"}  # shorter episodes keep plain loops quick
 PENDULUM = {"env": "Pendulum-v1", "policy": "mlp", "hidden": 32, "batch": 4, "gamma": 0.95}
 PENDULUM |= {"agent": "ppo", "opt": "adam", "lr": 0.01, "baseline": "critic", "gae_lambda": 0.9}
+PENDULUM |= {"endless": True, "features": "scaled", "action_scale": 1}
+TEXTBOOK: dict[str, Any] = {"kl_weight": 0, "pull": 0}  # PPO, with the clipped objective alone
 
 Variants = dict[str, dict[str, Any]]  # settings by label
 
@@ -51,9 +53,9 @@ CRITICS: Variants = {
 STEPS = {f"natural, kl {kl}": {"agent_args": {"kl": kl}, "lr": 1} for kl in (0.02, 2)}
 STEPS |= {f"plain, lr {lr}": {"agent": "reinforce", "lr": lr} for lr in (0.0001, 0.01)}
 CLIPPING: Variants = {
-    "1 epoch": {"agent_args": {"epochs": 1}},
-    "6 epochs": {"agent_args": {"epochs": 6}},
-    "6, unclipped": {"agent_args": {"epochs": 6, "epsilon": 1e9}},
+    "1 epoch": {"agent_args": TEXTBOOK | {"epochs": 1}},
+    "6 epochs": {"agent_args": TEXTBOOK | {"epochs": 6}},
+    "6, unclipped": {"agent_args": TEXTBOOK | {"epochs": 6, "epsilon": 1e9}},
 }
 
 EXPERIMENTS = {
@@ -72,7 +74,10 @@ EXPERIMENTS = {
         16, 8, 256,
         *(_panel(f"SGD at lr {lr}", CARTPOLE | {"lr": lr}, BASELINES) for lr in (0.003, 0.01)),
     ),
-    "critic": _experiment(8, 4, 160, _panel("PPO at γ 0.99", PENDULUM | {"gamma": 0.99}, CRITICS)),
+    "critic": _experiment(
+        8, 4, 160,
+        _panel("PPO at γ 0.99", PENDULUM | {"gamma": 0.99, "agent_args": TEXTBOOK}, CRITICS),
+    ),
     "trust": _experiment(
         8, 4, 160, _panel("SGD", PENDULUM | {"agent": "natural", "opt": "sgd"}, STEPS)
     ),
