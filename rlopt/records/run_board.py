@@ -1,6 +1,5 @@
 """What a run shows in TensorBoard. The step is the number of episodes played."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +67,8 @@ class RunBoard(Board):
         if run.status == "diverged":
             summary["final_return"] = None
         values = {tag: summary.get(tag.partition("/")[2], 0) for tag in RESULTS}
-        self.scalars(played, {k: math.nan if v is None else v for k, v in values.items()})
+        # The HParams tab sorts a missing value last, in either direction, but a NaN anywhere.
+        self.scalars(played, {tag: value for tag, value in values.items() if value is not None})
         if run.status != "interrupted":
             self.ending(played, run.status != "diverged")
         self.flush(folder, ENDING)

@@ -156,6 +156,5 @@ def test_hparams_show_how_a_run_ended_and_nothing_stale(workdir, monkeypatch):
         0,
         1,
     )
-    assert np.isnan(metrics["result/solved_at"]) and drawn[0].get_title("left").startswith(
-        "Diverged"
-    )
+    assert "result/solved_at" not in metrics  # which sorts it last
+    assert drawn[0].get_title("left").startswith("Diverged")
