@@ -34,10 +34,14 @@ class OneHot(NamedTuple):
     n_states: int
 
 
-class TanhLayers(NamedTuple):
-    """The network multiplies by matrices of these shapes, with a tanh between each two."""
+class Layers(NamedTuple):
+    """The network multiplies by matrices of these shapes, with an activation between each two."""
 
     shapes: Shapes
+    activation: str = "tanh"  # or "relu"
+    biases: bool = False  # whether each hidden layer is followed by a constant 1
 
 
-Form = Affine | Tiles | OneHot | TanhLayers
+TanhLayers = Layers  # This name suits the form that is given only its shapes.
+
+Form = Affine | Tiles | OneHot | Layers

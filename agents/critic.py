@@ -56,6 +56,32 @@ def gae(
     return shortcuts.quick_returns(returns_to_go, deltas, gamma * lam)
 
 
+def baseline_that_leaves(advantages: Array, values: Array, batch: Batch) -> Array:
+    """Return the (T, B) baseline b for which G - b is these advantages, centred on 0."""
+    # V often lags behind an improving policy everywhere at once. Centring removes that error.
+    mean_advantage = advantages.sum() / batch.steps
+    advantages = advantages - mean_advantage * batch.alive
+
+    # PPO and Adam would blow mere rounding errors up into full steps, so those count as 0.
+    rounding_error = np.finfo(values.dtype).eps * abs(values).max()
+    if abs(advantages).max() <= ROUNDING_ERRORS * rounding_error:
+        return batch.returns.copy()
+    return batch.returns - advantages
+
+
+def nearness(steps_left: Array, gamma: float) -> Array:
+    """Return 1 at an episode's end, and nearly 0 where that is too far to make a difference."""
+    return min(gamma, LARGEST_GAMMA) ** steps_left
+
+
+def explained_variance(predictions: Array, targets: Array) -> float:
+    """Return the share of the targets' variance that the predictions account for."""
+    if targets.var() == 0:
+        return 0.0
+    errors = targets - predictions
+    return 1 - errors.var() / targets.var()
+
+
 def usual_cosines(n_observations: int) -> int:
     """Return the size of the critic that suits an observation of so many numbers."""
     return min(max(COSINES_PER_NUMBER * n_observations, FEWEST_COSINES), MOST_COSINES)
@@ -157,16 +183,7 @@ class Critic:
         values = self._values_of_steps(batch)
         final_values = self._final_values(batch)
         advantages = gae(batch.rewards, values, final_values, batch.alive, self.gamma, self.lam)
-
-        # V often lags behind an improving policy everywhere at once. Centring removes that error.
-        mean_advantage = advantages.sum() / batch.steps
-        advantages -= mean_advantage * batch.alive
-
-        # PPO and Adam would blow mere rounding errors up into full steps, so those count as 0.
-        rounding_error = np.finfo(values.dtype).eps * abs(values).max()
-        if abs(advantages).max() <= ROUNDING_ERRORS * rounding_error:
-            return batch.returns.copy()
-        return batch.returns - advantages  # The learner subtracts this from G_t again.
+        return baseline_that_leaves(advantages, values, batch)
 
     def value(self, observations: Array, times: Array) -> Array:
         """Return the (n,) values V(s, t) of (D, n) observations at (n,) times."""
@@ -214,10 +231,8 @@ class Critic:
         if not self.is_fitted:
             return {}
         targets = self.targets(batch)[batch.real]
-        errors = targets - self._values_of_steps(batch).ravel()[batch.real]
-        if targets.var() == 0:
-            return {"explained_variance": 0.0}
-        return {"explained_variance": 1 - errors.var() / targets.var()}
+        predictions = self._values_of_steps(batch).ravel()[batch.real]
+        return {"explained_variance": explained_variance(predictions, targets)}
 
     def _b_at(self, times: Array) -> Array:
         return self.b.take(times, mode="clip")
@@ -225,8 +240,8 @@ class Critic:
     def _inputs(self, observations: Array, times: Array) -> Array:
         """Return what f sees: the observation, how near the end is, and b_t, to stretch or undo."""
         steps_left = np.maximum(len(self.b) - 1 - times, 0)  # This is 0 if time does not matter.
-        nearness = min(self.gamma, LARGEST_GAMMA) ** steps_left  # A far end makes no difference.
-        return np.vstack([observations, nearness, self._b_at(times)], dtype=observations.dtype)
+        rows = [observations, nearness(steps_left, self.gamma), self._b_at(times)]
+        return np.vstack(rows, dtype=observations.dtype)
 
     def _values_of_steps(self, batch: Batch) -> Array:
         """Return the (T, B) values V(s_t, t), with 0 in the padding."""

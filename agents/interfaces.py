@@ -107,7 +107,11 @@ class Distribution(Protocol):
 
 
 class Baseline(Protocol):
-    """A baseline says what return was to be expected at each step."""
+    """A baseline says what return was to be expected at each step.
+
+    One that learns by gradient steps also has `start(rng)` and `gradients(batch)`, as a network and
+    a learner do. The loop then keeps its attribute `theta` trained, with a second optimizer.
+    """
 
     def __call__(self, batch: Batch) -> Array:
         """Return the (T, B) values b_t, so that G_t - b_t is the advantage of step t's action."""

@@ -69,6 +69,9 @@ class Natural(Reinforce):
         "normalized": {"discrete": 1, "continuous": 0.2},
     }
 
+    # A value network learns from plain gradients, for which a rate of 1 is far too large.
+    baseline_lr_factor: ClassVar = 0.03
+
     kl: Positive = 0.02  # the divergence that a step aims at, from the policy before to after
     damping: Positive = 0.05  # added to the diagonal of F, for where the batch says little
 

@@ -4,32 +4,60 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agents.compiled_forms import TanhLayers
+from agents import shortcuts
+from agents.activations import ACTIVATIONS
+from agents.compiled_forms import Layers
 from agents.episodes import Array
 from agents.interfaces import Backward, Network, Shapes, Tangent
 
+ORTHOGONAL_GAIN = 2**0.5  # the length of an orthogonal matrix's rows, or of its columns if fewer
+
 
 class MLP:
-    """A multilayer perceptron computes z = W_L tanh(... tanh(W_1 phi)).
+    """A multilayer perceptron computes z = W_L f(... f(W_1 phi)), where f is its activation.
 
-    The optimizer sees all its matrices as one flat vector, theta.
+    Like the features, each hidden layer ends in a constant 1, so each matrix's last column holds
+    its biases. The optimizer sees all the matrices as one flat vector, theta.
     """
 
-    def __init__(self, n_features: int, n_outputs: int, hidden: Sequence[int]) -> None:
-        sizes = [n_features, *hidden, n_outputs]
-        self.shapes: Shapes = [(sizes[i + 1], sizes[i]) for i in range(len(sizes) - 1)]
+    def __init__(
+        self,
+        n_features: int,
+        n_outputs: int,
+        hidden: Sequence[int],
+        activation: str = "tanh",
+        biases: bool = True,  # whether the hidden layers have that constant
+        orthogonal: bool = False,  # whether their matrices start orthogonal
+    ) -> None:
+        if activation not in ACTIVATIONS:
+            raise ValueError(f"activation must be {' or '.join(ACTIVATIONS)}, not {activation!r}")
+        if np.ndim(hidden) != 1 or any(size < 1 or size != int(size) for size in hidden):
+            raise ValueError(f"hidden must be a list of whole numbers above 0, not {hidden!r}")
+        self.activation = activation
+        self.biases = biases
+        self.orthogonal = orthogonal
+        n_units = [*map(int, hidden), n_outputs]
+        n_inputs = [n_features, *(size + int(biases) for size in n_units[:-1])]
+        self.shapes: Shapes = list(zip(n_units, n_inputs))
 
     def start(self, rng: np.random.Generator) -> Array:
         """Return the first theta.
 
-        Random weights make the hidden units differ, and a variance of 1 / n_inputs keeps each sum
-        in the range where tanh is not flat. The last matrix is 0, so that the first policy is the
-        same in every state.
+        Random weights make the hidden units differ, and a variance of about 1 / n_inputs keeps each
+        sum in the range where tanh is not flat. The last matrix is 0, so that the first policy is
+        the same in every state.
         """
-        matrices = []
-        for n_units, n_inputs in self.shapes[:-1]:
-            matrices.append(rng.normal(0, n_inputs**-0.5, (n_units, n_inputs)))
-        matrices.append(np.zeros(self.shapes[-1]))
+        variance = ACTIVATIONS[self.activation].variance
+        matrices = [np.zeros(shape) for shape in self.shapes]
+        for i, matrix in enumerate(matrices[:-1]):
+            # Biases start at 0. Only a normal start draws the first layer's, like its weights.
+            has_zero_biases = self.biases if i > 0 else self.orthogonal and matrix.shape[1] > 1
+            weights = matrix[:, :-1] if has_zero_biases else matrix
+            if self.orthogonal:
+                weights[:] = ORTHOGONAL_GAIN * random_orthogonal(weights.shape, rng)
+            else:
+                n_inputs = weights.shape[1]
+                weights[:] = rng.normal(0, (n_inputs / variance) ** -0.5, weights.shape)
         return _flattened(matrices)
 
     def layers(self, theta: Array) -> list[Array]:
@@ -47,6 +75,7 @@ class MLP:
         matrices = self.layers(theta.astype(features.dtype))
         inputs = self._layer_inputs(matrices, features)
         outputs = matrices[-1] @ inputs[-1]
+        slope = ACTIVATIONS[self.activation].slope
 
         def backward(gradient: Array) -> Array:
             """In each round, `gradient` is with respect to layer i's product, W_i @ inputs[i]."""
@@ -57,7 +86,8 @@ class MLP:
                 if i > 0:
                     # Go back through the matrix. For a single row, np.dot is quicker than @.
                     gradient = np.dot(matrices[i].T, gradient)
-                    gradient *= 1 - inputs[i] ** 2  # Go back through the tanh below it.
+                    gradient *= slope(inputs[i])  # Go back through the activation below it.
+                    gradient = gradient[: len(matrices[i - 1])]  # Nothing lies below a constant.
             return _flattened(matrix_gradients)
 
         return outputs, backward
@@ -66,27 +96,32 @@ class MLP:
         """Return the function that says how the outputs change when theta changes a little."""
         matrices = self.layers(theta.astype(features.dtype))
         inputs = self._layer_inputs(matrices, features)
-        tanh_derivatives = {i: 1 - inputs[i] ** 2 for i in range(1, len(inputs))}
+        slope = ACTIVATIONS[self.activation].slope
+        slopes = {i: slope(inputs[i]) for i in range(1, len(inputs))}
 
         def change_in_outputs(change_in_theta: Array) -> Array:
             """In each round, `change` is that of layer i's product, W_i @ inputs[i]."""
             matrix_changes = self.layers(change_in_theta.astype(features.dtype))
             change = matrix_changes[0] @ features
             for i in range(1, len(matrices)):
-                input_change = tanh_derivatives[i] * change
-                change = matrices[i] @ input_change + matrix_changes[i] @ inputs[i]  # product rule
+                units = slice(len(change))  # This leaves out the constant, which never changes.
+                input_change = slopes[i][units] * change
+                change = matrices[i][:, units] @ input_change  # the product rule's first term
+                change += matrix_changes[i] @ inputs[i]  # and its second
             return change
 
         return change_in_outputs
 
-    def compiled_form(self) -> TanhLayers:
-        return TanhLayers(self.shapes)
+    def compiled_form(self) -> Layers:
+        return Layers(self.shapes, self.activation, self.biases)
 
     def _layer_inputs(self, matrices: list[Array], features: Array) -> list[Array]:
         """Return what each matrix is applied to: the features, and then each hidden layer."""
+        function = ACTIVATIONS[self.activation].function
         inputs = [features]
         for matrix in matrices[:-1]:
-            inputs.append(np.tanh(matrix @ inputs[-1]))
+            sums = matrix @ inputs[-1]
+            inputs.append(shortcuts.above_ones(function, sums) if self.biases else function(sums))
         return inputs
 
 
@@ -143,6 +178,12 @@ class WithLogStd:
         """Put the same log standard deviations below every column of means."""
         columns = log_stds[:, None].repeat(means.shape[1], axis=1)
         return np.concatenate([means, columns], dtype=means.dtype)
+
+
+def random_orthogonal(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    """Draw a matrix whose rows, or whose columns if those are fewer, are orthonormal."""
+    left, _, right = np.linalg.svd(rng.normal(size=shape), full_matrices=False)
+    return left @ right
 
 
 def _flattened(matrices: list[Array]) -> Array:

@@ -1,6 +1,5 @@
 """Proximal policy optimization (Schulman et al., 2017) takes many small steps on each batch."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from agents import minibatches
 from agents.episodes import Array, Batch
 from agents.interfaces import GradientAt
 from agents.ranges import Count, NonNegative, Positive
@@ -102,14 +102,8 @@ class PPO(Reinforce):
 
     def shuffled_columns(self, batch: Batch) -> Iterator[Array]:
         """Give each minibatch's columns. Every epoch uses each real step once, in a new order."""
-        real = batch.real
-        n_minibatches = math.ceil(len(real) / self.minibatch)
-        edges = np.linspace(0, len(real), n_minibatches + 1, dtype=int)
-        rng = np.random.default_rng(self.batches)  # So a resumed run shuffles in the same way.
-        for _ in range(self.epochs):
-            order = rng.permutation(real)
-            for i in range(n_minibatches):
-                yield order[edges[i] : edges[i + 1]]
+        # The count of batches is the seed, so that a resumed run shuffles in the same way.
+        return minibatches.shuffled(batch.real, self.epochs, self.minibatch, seed=self.batches)
 
     def minibatch_gradient(self, theta: Array, minibatch: Minibatch) -> Array:
         """Return the gradient at theta of the objective's mean over the minibatch."""

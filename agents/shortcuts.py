@@ -58,6 +58,24 @@ def take_columns(array: Array, columns: Array) -> Array:
     return array.take(columns, axis=-1)
 
 
+def above_ones(function: Callable[..., Array], sums: Array) -> Array:
+    """Return `np.vstack([function(sums), ones])`. Writing in place saves a copy."""
+    n_rows, n_columns = sums.shape
+    stacked = np.empty((n_rows + 1, n_columns), sums.dtype)
+    function(sums, out=stacked[:-1])
+    stacked[-1] = 1
+    return stacked
+
+
+def below_a_row(row: Array, features: Array) -> Array:
+    """Return `np.vstack([row, features])` in the features' type, even if they are sparse."""
+    if isinstance(features, np.ndarray):
+        return np.vstack([row, features], dtype=features.dtype)
+    from scipy import sparse
+
+    return sparse.vstack([sparse.csc_array(row[None]), features], "csc", features.dtype)
+
+
 def quick_to_sample(features: Array) -> Array:
     """Lay many features out so that a column is quick to take, and as float32, to multiply."""
     if not isinstance(features, np.ndarray) or len(features) < WIDE:

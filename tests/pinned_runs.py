@@ -39,6 +39,7 @@ VARIATIONS = {
     "batch of one": {"batch": 1, "episodes": 20},
     "value": {"baseline": "value"},
     "critic": {"baseline": "critic"},
+    "value network": {"agent": "ppo", "baseline": "network", "env": "Pendulum-v1"},
     "regularized": {"l1": 0.1, "l2": 0.2, "entropy": 0.05, "exact_discount": True, "clip": 20},
     "regularized ppo": {"agent": "ppo", "l2": 0.01, "entropy": 0.05, "exact_discount": True},
     "minibatches": {"agent": "ppo", "agent_args": {"minibatch": 50, "epochs": 2}},

@@ -51,7 +51,7 @@ def test_muon_takes_a_vector_as_a_matrix_of_one_row():
 
 def test_optimizers_are_told_the_shapes_of_thetas_blocks():
     run = rlopt.run(opt="muon", env="Pendulum-v1", policy="mlp", hidden=[5, 3], episodes=16)
-    assert run.optimizer.shapes == [(5, 4), (3, 5), (1, 3), (1,)]
+    assert run.optimizer.shapes == [(5, 4), (3, 6), (1, 4), (1,)]
 
 
 def test_schedule_free_plays_at_one_point_and_keeps_the_average():

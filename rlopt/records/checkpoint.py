@@ -24,6 +24,7 @@ from rlopt.rollout.actor import Actor
 from rlopt.rollout.memory import PREFIX, TaskState
 from rlopt.settings.config import Config
 from rlopt.settings.parts import short_name
+from rlopt.training import baseline_trainer
 from rlopt.training.assemble import make_actor, make_baseline, make_learner, parts_of
 from rlopt.training.loop import Training
 
@@ -88,7 +89,10 @@ class Checkpoint:
         learner = make_learner(setup, actor, baseline)
         models = [actor.policy, actor.features, baseline]
         live_parts = training.parts()
-        for name, fresh in parts_of(actor, baseline, learner, setup.optimizer()).items():
+        fresh_parts = parts_of(actor, baseline, learner, setup.optimizer())
+        if training.baseline_trainer:
+            fresh_parts[baseline_trainer.PART] = setup.optimizer()
+        for name, fresh in fresh_parts.items():
             if self.header["state"][name] is None:
                 continue
             with self._left_out_if_unsaveable(name):

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from agents import tiles
-from agents.compiled_forms import Affine, Form, TanhLayers, Tiles
+from agents.compiled_forms import Affine, Form, Layers, Tiles
 from agents.episodes import Array
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.kernels import narrow
-from rlopt.rollout.kernels.forward import TILES
+from rlopt.rollout.kernels.forward import ACTIVATIONS, TILES
 from rlopt.rollout.kernels.play import Shape
 from rlopt.rollout.spaces import box_mapping
 from rlopt.simulators.lanes import WIDTH
@@ -58,7 +58,7 @@ class CompiledPolicy:
         network_form = declared_form(actor.written_network)
         if not isinstance(features_form, Affine | Tiles):
             raise NotCompiled("these features have no compiled copy")
-        if not isinstance(network_form, TanhLayers):
+        if not isinstance(network_form, Layers) or network_form.activation not in ACTIVATIONS:
             raise NotCompiled("this policy has no compiled copy")
 
         distribution = actor.policy.distribution
@@ -66,7 +66,8 @@ class CompiledPolicy:
         self.tiled = isinstance(features_form, Tiles)
         self.n_log_stds = distribution.n_log_stds
         hidden = [shape[0] for shape in network_form.shapes[:-1]]
-        inputs = [TILES if self.tiled else D + 1, *hidden]
+        biases = bool(hidden and network_form.biases)
+        inputs = [TILES if self.tiled else D + 1, *(size + biases for size in hidden)]
         sizes = [*hidden, distribution.n_outputs - self.n_log_stds]
         self.layer_shapes = list(zip(sizes, inputs))
         self.theta = np.empty(np.dot(inputs, sizes) + self.n_log_stds)
@@ -79,11 +80,13 @@ class CompiledPolicy:
         kind = "tiles" if self.tiled else "affine"
         is_narrow = not self.tiled and narrow.is_quicker(batch, hidden)
         self.shape = Shape(D, kind, bool(hidden), sizes[-1], choices, paired, is_narrow)
+        if hidden:
+            self.shape = self.shape._replace(activation=network_form.activation, biases=biases)
 
         self.units = np.zeros((2, D), dtype)
         self.hashes = np.zeros((tiles.TILINGS + 1, D), np.uint32)
         weights = np.empty(np.dot(inputs, sizes), np.float32)
-        activations = aligned((2, max(sizes), WIDTH), np.float32)
+        activations = aligned((2, max(sizes) + 1, WIDTH), np.float32)
         self.arrays: tuple[Array, ...]
         self.arrays = self.theta, weights, self.units, self.hashes, np.array(sizes), activations
         for shape in narrow.room_for(list(zip(sizes, inputs))) if is_narrow else ():

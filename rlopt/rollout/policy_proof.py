@@ -21,7 +21,8 @@ from rlopt.simulators.physics import EDITED, UNLIKE_ITS_FORM, NotCompiled
 TRIALS = 96  # states in which the two are compared
 
 # These are the modules of agents/ whose code runs while a policy plays.
-PLAYING = ("distributions", "features", "independent", "networks", "policies", "shortcuts", "tiles")
+PLAYING = ("activations", "distributions", "features", "independent", "networks", "policies",
+           "shortcuts", "tiles")  # fmt: skip
 WATCHED = [f"agents.{name}" for name in PLAYING]
 checks = CheckCache(lambda: [sys.modules[name] for name in WATCHED])
 

@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from agents.compiled_forms import Affine, OneHot, TanhLayers
+from agents.activations import ACTIVATIONS
+from agents.compiled_forms import Affine, Layers, OneHot
 from agents.episodes import Array
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.spaces import box_mapping, flatten, parts_of
@@ -50,14 +51,22 @@ class QuickActor:
 
     def load(self, theta: Array) -> None:
         """Take in theta, and the features' numbers as they are now."""
+        form = self.actor.written_network.compiled_form()
         matrices = []
         start = 0
-        for n_units, n_inputs in self.actor.written_network.compiled_form().shapes:
+        for n_units, n_inputs in form.shapes:
             stop = start + n_units * n_inputs
             matrices.append(theta[start:stop].reshape(n_units, n_inputs))
             start = stop
         self.stds = np.exp(theta[start:]).tolist()
-        self.first_matrix, *self.later_matrices = matrices
+        self.first_matrix = matrices[0]
+        self.activate = ACTIVATIONS[form.activation].function
+
+        # A later layer's units are written into the start of its inputs, ahead of any constant 1.
+        self.later_layers = []
+        for below, matrix in itertools.pairwise(matrices):
+            inputs = np.ones(matrix.shape[1])
+            self.later_layers.append((matrix, inputs, inputs[: len(below)]))
         if not self.n_states:
             self._load_units(self.actor.written_features.compiled_form())
 
@@ -116,8 +125,9 @@ class QuickActor:
     def outputs(self) -> list[float]:
         """Return the logits or the means for `seen`."""
         products = self._first_products()
-        for matrix in self.later_matrices:
-            products = matrix.dot(np.tanh(products))
+        for matrix, inputs, units in self.later_layers:
+            self.activate(products, units)
+            products = matrix.dot(inputs)
         outputs = products.tolist()
         if self.has_one_logit_a_choice:
             return [logit for output in outputs for logit in (0.0, output)]
@@ -145,7 +155,7 @@ def quick_actor(actor: Actor) -> QuickActor | None:
     """Return a quick stand-in for this actor, or None if there is none that does the same."""
     if not _has_form(actor.written_features, OneHot if actor.environment.n_states else Affine):
         return None
-    if not _has_form(actor.written_network, TanhLayers):
+    if not _has_form(actor.written_network, Layers):
         return None
     if actor.policy.distribution.n_outputs > MOST_OUTPUTS:
         return None

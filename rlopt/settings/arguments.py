@@ -89,6 +89,12 @@ def parameters(maker: Any) -> Mapping[str, inspect.Parameter]:
     return _parameters(maker) if is_maker(maker) else {}
 
 
+def has_a_default(maker: Any, name: str) -> bool:
+    """Say whether a class or a function takes this keyword, and has a value of its own for it."""
+    parameter = parameters(maker).get(name)
+    return parameter is not None and parameter.default is not parameter.empty
+
+
 @functools.lru_cache(64)
 def _parameters(maker: Any) -> Mapping[str, inspect.Parameter]:
     for evaluate_annotations in True, False:

@@ -60,6 +60,7 @@ NAMES = {
         "running": "agents.baselines:RunningBaseline",
         "value": "agents.baselines:ValueBaseline",
         "critic": "agents.critic:Critic",
+        "network": "agents.value_network:ValueNetwork",
     },
     "opt": {
         "sgd": "rlopt.optimizers:SGD",
@@ -170,8 +171,17 @@ class Config(Settings):
     policy: str = _part("policy", "linear", "the network")
     policy_args: dict[str, Any] = _arguments("those that your own class takes")
     hidden: list[int] = setting(
-        [8], several(whole(1, 4096)), "units in each of the mlp's layers", nargs="+", metavar="N"
+        [8],
+        several(whole(1, 4096)),
+        "units in each layer of the mlp and of a value network",
+        nargs="+",
+        metavar="N",
     )
+    activation: str = setting(
+        "tanh", choice("tanh", "relu"), "the function between a network's layers: tanh or relu"
+    )
+    biases: bool = _switch("give the mlp biases in every layer, and not only in its first", True)
+    orthogonal: bool = _switch("start the hidden layers from orthogonal matrices")
     log_std: float = setting(
         None,
         real("from -20 to 20", lambda x: abs(x) <= 20),

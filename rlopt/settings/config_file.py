@@ -55,11 +55,14 @@ def before_format_4(settings: dict[str, Any]) -> dict[str, Any]:
     """Give a stored run the values that keep its meaning, for settings that it did not have.
 
     A critic took every task to be endless, actions had their whole range, and PPO no penalties.
+    A network had biases only in its first layer.
     """
     if "action_scale" in settings:
         return settings
     has_no_critic = settings.get("baseline") in NAMES["baseline"].keys() - {"critic"}
     settings = {"endless": not has_no_critic, "action_scale": [1.0], **settings}
+    if settings.get("policy", "linear") not in ("linear", "softmax", "sigmoid"):
+        settings = {"biases": False, **settings}
     if settings.get("agent") == "ppo" and isinstance(settings.get("agent_args"), dict):
         settings["agent_args"] = {"kl_weight": 0.0, "pull": 0.0} | settings["agent_args"]
     if settings.get("baseline") == "critic" and isinstance(settings.get("baseline_args"), dict):

@@ -7,11 +7,15 @@ from typing import Any, Self
 
 from rlopt.optimizers import Optimizer
 from rlopt.settings import making
+from rlopt.settings.arguments import has_a_default
 from rlopt.settings.config import FOLLOW_THE_TASK, NAMES, PARTS, Config
 from rlopt.settings.resolving import resolve
 
 # A part's own arguments often have these names, so it is not offered the settings that do too.
 NOT_OFFERED = (*PARTS, "batch", "episodes")
+
+# A part keeps its own default for one of these, unless the run's setting is another than this.
+OFFERED_IF_CHANGED = {"activation": "tanh", "biases": True, "orthogonal": False}
 
 
 @dataclass
@@ -49,6 +53,9 @@ class Setup:
     def make(self, part: str, **offered: Any) -> Any:
         """Return a new part. Besides `offered`, it gets any setting of the run that it names."""
         settings = {k: value for k, value in vars(self.config).items() if k not in NOT_OFFERED}
+        for name, usual in OFFERED_IF_CHANGED.items():
+            if settings[name] == usual and has_a_default(self.sources[part], name):
+                del settings[name]
         arguments = self.config.arguments(part)
         return making.make(part, self.sources[part], arguments, **settings | offered)
 

@@ -75,6 +75,11 @@ def tanh(x: Value) -> Value:
 
 
 @inline
+def relu(x: Value) -> Value:
+    return where(x < 0, 0, x)
+
+
+@inline
 def clip(x: Value, low: float, high: float) -> Value:
     return where(x > high, high, where(x < low, low, x))
 

@@ -10,6 +10,7 @@ from agents.features import StateFeatures
 from agents.interfaces import Baseline, Distribution, Features, Learner, Network
 from agents.networks import WithLogStd
 from agents.policies import LinearSoftmax, Policy
+from agents.ppo import PPO
 from agents.regularizers import Regularizer
 from rlopt.errors import UserError, reraise
 from rlopt.inspection.state import seed_global_generators
@@ -17,6 +18,7 @@ from rlopt.rollout.actor import Actor
 from rlopt.rollout.environment import Environment
 from rlopt.rollout.memory import TaskState
 from rlopt.rollout.spaces import box_mapping
+from rlopt.settings.arguments import has_a_default
 from rlopt.settings.config import Config
 from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup
@@ -72,7 +74,8 @@ def make_actor(setup: Setup, environment: Environment | None = None) -> Actor:
 def make_baseline(setup: Setup, actor: Actor) -> Baseline:
     if setup.config.baseline == "leave-one-out" and setup.config.batch == 1:
         raise UserError("--baseline leave-one-out needs a --batch of 2 or more: use running")
-    baseline = setup.make("baseline", n_features=actor.n_features, **_sizes(actor.environment))
+    offered = _sizes(actor.environment) | _pace(setup)
+    baseline = setup.make("baseline", n_features=actor.n_features, **offered)
     return GuardedBaseline("baseline", baseline) if setup.is_own("baseline") else baseline
 
 
@@ -110,6 +113,16 @@ def _sizes(environment: Environment) -> dict[str, Any]:
         "n_observations": len(environment.continuous),
         "n_states": environment.n_states,
     }
+
+
+def _pace(setup: Setup) -> dict[str, float]:
+    """Return how the learner would have a baseline trained, where that has no default itself."""
+    learner = setup.sources["agent"]
+    pace = {"lr_factor": getattr(learner, "baseline_lr_factor", 1.0)}
+    for name in "epochs", "minibatch":
+        usual = getattr(learner, name, getattr(PPO, name))
+        pace[name] = setup.config.agent_args.get(name, usual)
+    return {name: pace[name] for name in pace if not has_a_default(setup.sources["baseline"], name)}
 
 
 def _features(setup: Setup, environment: Environment) -> Features:

@@ -145,9 +145,11 @@ def _rate(setup: Setup, actor: Actor, pilot: Pilot) -> float:
 def _width(actor: Actor, pilot: Pilot) -> int:
     """Return how many inputs the layers have in all. Each one's weight adds to a step's effect.
 
-    A measurement that never varies does not count, nor do the 0s of a one-hot or a tiling.
+    A measurement that never varies does not count, nor do the 0s of a one-hot or a tiling, nor
+    the constant that ends a hidden layer.
     """
     features = actor.features(pilot.sample_observation)
     active = max(1, int((features != 0).sum()))
-    shapes = actor.policy.network.shapes
-    return active + sum(shape[1] for shape in shapes[1:] if len(shape) == 2)
+    later_matrices = [shape for shape in actor.policy.network.shapes[1:] if len(shape) == 2]
+    constants = 1 if getattr(actor.written_network, "biases", False) is True else 0
+    return active + sum(n_inputs - constants for _, n_inputs in later_matrices)

@@ -12,6 +12,7 @@ import numpy as np
 from agents.episodes import Array, Batch
 from agents.shortcuts import quick_score
 from rlopt.errors import UserError
+from rlopt.training import baseline_trainer
 from rlopt.training.guards import Guard
 
 if TYPE_CHECKING:
@@ -118,6 +119,7 @@ def _signal_to_noise(training: "Training", batch: Batch) -> float:
 def _parts_with_figures(training: "Training") -> Iterator[Guard]:
     parts = training.parts()
     parts["opt"] = parts.pop("optimizer")
+    parts.pop(baseline_trainer.PART, None)  # Its figures would have the names of the policy's.
     environments = [("env", layer) for layer in training.actor.environment.layers()]
     for setting, part in [*parts.items(), *environments]:
         if callable(getattr(part, "figures", None)):

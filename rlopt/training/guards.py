@@ -66,6 +66,16 @@ class Guard:
     def fit(self, batch: Episodes) -> None:
         self.call("fit", batch, optional=True)
 
+    def first_theta(self, rng: np.random.Generator) -> Array:
+        return self.array(self.call("start", rng), "start", "(parameters,)", (None,)).astype(float)
+
+    def checked_gradients(self, batch: Batch) -> Iterator[GradientAt]:
+        for gradient_at in self.call("gradients", batch):
+            yield functools.partial(self._checked_gradient, gradient_at)
+
+    def _checked_gradient(self, gradient_at: GradientAt, theta: Array) -> Array:
+        return self.array(gradient_at(theta), "gradients", "theta", theta.shape).astype(float)
+
 
 class GuardedFeatures(Guard):
     size: int | None = None  # F, once the part has given an answer
@@ -94,6 +104,12 @@ class GuardedBaseline(Guard):
     def __call__(self, batch: Batch) -> Array:
         return self.array(self.call("__call__", batch), "__call__", "(T, B)", batch.rewards.shape)
 
+    def start(self, rng: np.random.Generator) -> Array:
+        return self.first_theta(rng)
+
+    def gradients(self, batch: Batch) -> Iterator[GradientAt]:
+        return self.checked_gradients(batch)
+
 
 class GuardedNetwork(Guard):
     def __init__(self, setting: str, part: Any, n_outputs: int) -> None:
@@ -103,7 +119,7 @@ class GuardedNetwork(Guard):
         self.shapes: Shapes = list(getattr(part, "shapes", [theta.shape]))
 
     def start(self, rng: np.random.Generator) -> Array:
-        return self.array(self.call("start", rng), "start", "(parameters,)", (None,)).astype(float)
+        return self.first_theta(rng)
 
     def forward(self, theta: Array, features: Array) -> tuple[Array, Backward]:
         answer = self.call("forward", theta.copy(), features)
@@ -137,11 +153,7 @@ class GuardedLearner(Guard):
         return batch
 
     def gradients(self, batch: Batch) -> Iterator[GradientAt]:
-        for gradient_at in self.call("gradients", batch):
-            yield functools.partial(self._checked_gradient, gradient_at)
-
-    def _checked_gradient(self, gradient_at: GradientAt, theta: Array) -> Array:
-        return self.array(gradient_at(theta), "gradients", "theta", theta.shape).astype(float)
+        return self.checked_gradients(batch)
 
 
 def unguarded(part: Any) -> Any:

@@ -36,7 +36,9 @@ def check_size(config: Config, environment: Environment, n_features: int) -> Non
             f"{numbers_per_step:,} numbers, and the limit is {MAX_NUMBERS:,}: {advice}"
         )
 
-    sizes = itertools.pairwise([n_features, *_layers(config, environment)])
+    sizes = list(itertools.pairwise([n_features, *_layers(config, environment)]))
+    if config.baseline == "network":
+        sizes += itertools.pairwise([n_features, *config.hidden, 1])
     n_parameters = sum(n_inputs * n_units for n_inputs, n_units in sizes)
     if n_parameters > MAX_PARAMETERS:
         raise UserError(
@@ -54,7 +56,7 @@ def _numbers_per_step(config: Config, environment: Environment) -> int:
     """Return how many numbers one step of a batch takes up."""
     n_observed = len(environment.continuous)
     numbers = n_observed + sum(_layers(config, environment))
-    if config.agent in ("reinforce", "exact") and config.baseline != "critic":
+    if config.agent in ("reinforce", "exact") and config.baseline not in ("critic", "network"):
         return numbers
     # Other learners also keep copies of each step, with its value, its advantage and its place.
     return numbers + COPIES * (n_observed + environment.distribution.n_outputs) + BOOKKEEPING

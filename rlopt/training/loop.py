@@ -16,7 +16,7 @@ from rlopt.rollout.environment import Environment
 from rlopt.rollout.streams import stream
 from rlopt.settings.schedules import SCHEDULES
 from rlopt.settings.setup import Setup
-from rlopt.training import assemble, calibration, defaults, seeding
+from rlopt.training import assemble, baseline_trainer, calibration, defaults, seeding
 from rlopt.training.figures import Figures, figures_of
 from rlopt.training.history import History
 from rlopt.training.stepper import Stepper
@@ -52,6 +52,10 @@ class Training:
         # The stepper calls the optimizer and checks its answers. If the user has set --clip, it
         # first shortens any longer gradient to that length, so that no one batch can do much harm.
         self.stepper = Stepper(self.optimizer, self.actor.policy.network.shapes, config.clip)
+
+        # A value network has a theta of its own, and its own copy of the optimizer to train that.
+        # For any other built-in baseline, this is None.
+        self.baseline_trainer = baseline_trainer.trainer_for(setup, self.baseline)
 
         # The collector plays the episodes. It uses compiled code where it can, and otherwise the
         # task's own code from the library Gymnasium. `why_gymnasium` then says why.
@@ -111,12 +115,16 @@ class Training:
                 ahead = self.stepper.lookahead(theta)  # For the first step, this is `played_at`.
                 gradient = gradient_at(ahead)
                 theta = self.stepper.step(theta, gradient)
+            if self.baseline_trainer:
+                baseline_theta = self.baseline_trainer.trained(batch, share_of_lr)
 
         # The lengths of this update's gradients show how many were zero, or too small to go on.
         gradient_norms = self.stepper.norms
         batch.new_theta = theta
         self.history.add(batch, gradient_norms)
         figures = figures_of(self, batch) if watched else None
+        if self.baseline_trainer:
+            self.baseline_trainer.adopt(baseline_theta)
         self.agent.fit(batch)  # The features and the baseline learn only after they were used.
 
         self.theta = theta
@@ -147,6 +155,8 @@ class Training:
         """Return the objects whose attributes change during a run, which a checkpoint saves."""
         parts = assemble.parts_of(self.actor, self.baseline, self.agent, self.optimizer)
         parts["stopping"] = self.stopping
+        if self.baseline_trainer:
+            parts[baseline_trainer.PART] = self.baseline_trainer.optimizer
         return parts
 
     @classmethod

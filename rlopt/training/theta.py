@@ -18,6 +18,8 @@ class LearnedOn(NamedTuple):
     state: dict[str, Any] | None  # their attributes, or None if those could not be read
     task: TaskState | None = None
     action_scale: tuple[float, ...] = (1.0,)
+    activation: str = "tanh"
+    biases: bool = True
 
 
 class Theta(np.ndarray[Any, Any]):
@@ -31,7 +33,12 @@ class Theta(np.ndarray[Any, Any]):
     ) -> "Theta":
         result = theta.view(cls)
         result.learned_on = LearnedOn(
-            short_name(config.features), state, task, tuple(config.action_scale)
+            name=short_name(config.features),
+            state=state,
+            task=task,
+            action_scale=tuple(config.action_scale),
+            activation=config.activation,
+            biases=config.biases,
         )
         return result
 
@@ -60,7 +67,11 @@ def settings_of(theta: Any) -> dict[str, Any]:
     learned_on: LearnedOn | None = getattr(theta, "learned_on", None)
     if learned_on is None:
         return {}
-    settings: dict[str, Any] = {"action_scale": list(learned_on.action_scale)}
+    settings: dict[str, Any] = {
+        "action_scale": list(learned_on.action_scale),
+        "activation": learned_on.activation,
+        "biases": learned_on.biases,
+    }
     if learned_on.name in NAMES["features"]:
         settings["features"] = learned_on.name
     return settings

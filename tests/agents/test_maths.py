@@ -146,7 +146,9 @@ def test_every_policy_starts_by_ignoring_the_state(any_policy):
 def test_hidden_weights_start_with_a_variance_of_one_over_their_inputs():
     network = MLP(400, 2, (100, 300))
     first, second, last = network.layers(network.start(np.random.default_rng(0)))
-    assert_allclose([first.var(), second.var(), last.var()], [1 / 400, 1 / 100, 0], rtol=0.03)
+    assert_allclose(
+        [first.var(), second[:, :-1].var(), last.var()], [1 / 400, 1 / 100, 0], rtol=0.03
+    )
     assert abs(first.mean()) < 0.001
 
 

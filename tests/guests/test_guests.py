@@ -166,6 +166,14 @@ def test_it_resumes_on_matrices_and_vectors(opt):
     assert not np.array_equal(resumed.theta, half.theta)
 
 
+@pytest.mark.parametrize("opt", ADAMS)
+def test_it_trains_a_value_network_as_adam_does_and_resumes(opt):
+    settings = {"agent": "ppo", "baseline": "network", "lr": 0.01, "schedule": "inverse-sqrt"}
+    rlopt.run(opt=opt, **settings, batch=4, episodes=8, out="run")
+    ours = rlopt.run(opt="adam", **settings, batch=4, episodes=16)
+    assert_allclose(rlopt.run(resume="run", episodes=16).theta, ours.theta, atol=1e-7)
+
+
 def torchs_noise(params):
     rule = torch.optim.SGD(params, 1.0)
     rule.step = lambda: [param.data.normal_() for param in params]

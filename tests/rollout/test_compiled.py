@@ -51,6 +51,7 @@ def test_time_limits(name, limit):
         {"policy": "sigmoid"},
         {"policy": "mlp", "hidden": 5},
         {"policy": "mlp", "hidden": [7, 33, 2]},
+        {"policy": "mlp", "hidden": [4, 3], "activation": "relu"},
         {"features": "tiles"},
         {"features": "tiles", "policy": "mlp"},
         {"env": "Acrobot-v1"},

@@ -54,6 +54,7 @@ CASES += [(MIXED, ACTIONS[1], True), (spaces.Discrete(6, start=2), ACTIONS[0], T
 def test_it_gives_the_general_results(monkeypatch, observations, actions, masked):
     settings = {"env": Anything(observations, actions), "action_mask": masked, "policy": "mlp"}
     settings |= {"batch": 1, "episodes": 12, "max_episode_steps": 20, "lr": 0.05}
+    settings |= {"activation": "relu" if masked else "tanh"}
     assert Training(Setup.of(settings)).collector.quick
     quick = rlopt.run(**settings)
     quick_scores = quick.evaluate(1, greedy=True)

@@ -237,12 +237,15 @@ def test_rewards_and_wide_observations_keep_a_small_signal_beside_a_large_offset
     assert set(run.collector.collect(run.theta, 0).rewards.ravel()) == {0, 1e8 + 1, 1e8 + 3}
 
 
-def test_the_network_for_small_batches_plays_the_same_episodes():
+@pytest.mark.parametrize("network", [{"activation": "relu"}, {"biases": False}], ids=str)
+def test_the_network_for_small_batches_plays_the_same_episodes(network):
     class Steady(Shop):
         def transition(self, state, action, rng):
             return (0.9 * state[0] + action[0], state[1] + 1), state[0], False
 
-    few, many = (training(Steady, policy="mlp", hidden=(70, 5), batch=n) for n in (3, 16))
+    few, many = (
+        training(Steady, policy="mlp", hidden=(64, 70, 5), batch=n, **network) for n in (3, 16)
+    )
     assert few.collector.policy.shape.narrow and not many.collector.policy.shape.narrow
     theta = np.random.default_rng(0).normal(0, 0.3, len(few.theta))
     totals = [run.collector.collect(theta, 0).totals[:3] for run in (few, many)]

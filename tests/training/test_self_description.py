@@ -198,8 +198,8 @@ def test_an_argument_added_to_the_mlp_is_not_played_by_the_old_kernel(tmp_path):
     file = tmp_path / "agents" / "networks.py"
     source = file.read_text()
     for old, new in [
-        ("Sequence[int]) -> None:\n", "Sequence[int], relu=False):\n        self.relu = relu\n"),
-        ("np.tanh(matrix", "((lambda z: z.clip(0)) if self.relu else np.tanh)(matrix"),
+        ("orthogonal\n    ) -> None:\n", "\n        relu=False):\n        self.relu = relu\n"),
+        ("[self.activation].function", "['relu' if self.relu else 'tanh'].function"),
     ]:
         assert source.count(old) == 1
         source = source.replace(old, new)

@@ -11,10 +11,11 @@ import numpy as np
 
 from agents.episodes import Array
 from agents.tiles import SLOT_BITS, TILING_BITS, TILINGS, VALUE
-from rlopt.simulators.functions import tanh
+from rlopt.simulators.functions import relu, tanh
 from rlopt.simulators.lanes import convert, floor, gather, inline, load, scratch, store
 
 TILES = TILINGS << SLOT_BITS
+ACTIVATIONS = {"tanh": tanh, "relu": relu}
 
 
 @inline
@@ -36,24 +37,28 @@ def dense_layer(weights: Array, at: int, x: Array, n_in: int, z: Array, n_out: i
 
 
 @functools.cache
-def network(D: int, tiled: bool, deep: bool, paired: bool) -> tuple[Callable[..., None], ...]:
+def network(
+    D: int, tiled: bool, deep: bool, paired: bool, activation: str, biases: bool
+) -> tuple[Callable[..., None], ...]:
     """Two functions of a `policy`, which is (theta, weights, units, hashes, sizes, hidden):
 
     units   (2, D): each component's centre, and its scale or, for tiles, its resolution
     hashes  (TILINGS + 1, D): the grids' shifts, and the multipliers
     sizes   how many outputs each layer has
-    hidden  (2, the largest size, 16), for the layers to pass their values back and forth in
+    hidden  (2, the largest size + 1, 16), for the layers to pass their values back and forth in
 
     If theta's outputs are `paired` logits, the kernel's are the gaps within those pairs.
     The second function is told the `count` of lanes that are in use, and may skip the others.
     """
     F = TILES if tiled else D + 1
+    activate = ACTIVATIONS[activation]
+    constants = int(biases)  # that follow each hidden layer's units
 
     @inline
     def prepare(policy: Any) -> None:
         """Round theta into `weights`, with the features' scale folded into the first layer."""
         theta, weights, units, _, sizes, _ = policy
-        n_in = sizes[-2] if deep else F
+        n_in = sizes[-2] + constants if deep else F
         last = len(weights) - sizes[-1] * n_in  # where the last layer starts
         for i in range(len(weights)):
             weight, factor = theta[i], 1.0
@@ -98,9 +103,11 @@ def network(D: int, tiled: bool, deep: bool, paired: bool) -> tuple[Callable[...
         first_layer(policy, seen, b, x, sizes[0], count)
         at = sizes[0] * F
         for layer in range(1, len(sizes)):
-            n_in = sizes[layer - 1]
-            for k in range(n_in):
-                store(x, k, 0, tanh(load(x, k, 0)))
+            n_units = sizes[layer - 1]
+            for k in range(n_units):
+                store(x, k, 0, activate(load(x, k, 0)))
+            store(x, n_units, 0, 1.0)
+            n_in = n_units + constants
             dense_layer(weights, at, x, n_in, z, sizes[layer])
             at, x, z = at + n_in * sizes[layer], z, x
         for k in range(n_out):

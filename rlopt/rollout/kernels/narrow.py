@@ -12,7 +12,6 @@ import numpy as np
 
 from agents.episodes import Array
 from rlopt.rollout.kernels import forward
-from rlopt.simulators.functions import tanh
 from rlopt.simulators.lanes import WIDTH, convert, inline, load, store
 
 GROUP = 4 * WIDTH  # units that are summed side by side. Each layer is padded to a multiple of it.
@@ -51,13 +50,15 @@ def dense_layer(columns: Array, at: int, values: Array, row: int, n_in: int, n_o
 
 
 @functools.cache
-def network(D: int, paired: bool) -> tuple[Callable[..., None], ...]:
+def network(D: int, paired: bool, activation: str, biases: bool) -> tuple[Callable[..., None], ...]:
     """These are `forward.network`'s two functions, for a policy that has two more arrays:
 
     columns  (1, any): each group of units' weights, with those for one input side by side
     values   (2, any), for the layers to pass one episode's values back and forth in
     """
-    round_theta, _ = forward.network(D, False, True, paired)
+    round_theta, _ = forward.network(D, False, True, paired, activation, biases)
+    activate = forward.ACTIVATIONS[activation]
+    constants = int(biases)  # that follow each hidden layer's units
 
     @inline
     def prepare(policy: Any) -> None:
@@ -76,7 +77,7 @@ def network(D: int, paired: bool) -> tuple[Callable[..., None], ...]:
                     columns[0, start + place * GROUP] = weights[source + k * n_in + d]
             source += n_out * n_in
             target += -(-n_out // GROUP) * GROUP * n_in
-            n_in = n_out
+            n_in = n_out + constants
 
     @inline
     def layers(policy: Any, seen: Array, b: int, outputs: Array, n_out: int, count: int) -> None:
@@ -90,9 +91,12 @@ def network(D: int, paired: bool) -> tuple[Callable[..., None], ...]:
             at = dense_layer(columns, 0, values, 0, D + 1, sizes[0])
             for layer in range(1, len(sizes)):
                 row = layer % 2
-                for first in range(0, sizes[layer - 1], WIDTH):
-                    store(values, row, first, tanh(load(values, row, first)))
-                at = dense_layer(columns, at, values, row, sizes[layer - 1], sizes[layer])
+                n_units = sizes[layer - 1]
+                for first in range(0, n_units, WIDTH):
+                    store(values, row, first, activate(load(values, row, first)))
+                if biases:
+                    values[row, n_units] = 1
+                at = dense_layer(columns, at, values, row, n_units + constants, sizes[layer])
             for k in range(n_out):
                 outputs[k, lane] = values[len(sizes) % 2, k]
 

@@ -30,6 +30,8 @@ class Shape(NamedTuple):
     choices: tuple[int, ...]  # how many actions each choice is between; none for a Gaussian
     paired: bool = False  # whether each output is the gap between two of the network's
     narrow: bool = False  # whether the network serves the episodes one at a time
+    activation: str = "tanh"
+    biases: bool = False  # whether each hidden layer is followed by a constant 1
 
     @property
     def parameters(self) -> int:
@@ -67,10 +69,12 @@ def _play(physics: Physics, shape: Shape) -> Callable[..., int]:
     if tabulated := shape.features == "table":
         prepare, outputs_of = forward.nothing, forward.look_up
     elif shape.narrow:
-        prepare, outputs_of = narrow.network(D, shape.paired)
+        prepare, outputs_of = narrow.network(D, shape.paired, shape.activation, shape.biases)
     else:
         tiled = shape.features == "tiles"
-        prepare, outputs_of = forward.network(D, tiled, shape.deep, shape.paired)
+        prepare, outputs_of = forward.network(
+            D, tiled, shape.deep, shape.paired, shape.activation, shape.biases
+        )
     if set(shape.choices) == {2} and not tabulated:
         chance, sample, finish = sampling.pairs(K)
     elif shape.choices:
