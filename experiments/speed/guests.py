@@ -12,7 +12,7 @@ from typing import Any
 
 import rlopt
 
-REPEATS = 9
+REPEATS = 15
 JOBS: dict[str, dict[str, Any]] = {
     "the default job": {"lr": 0.2},
     "PPO, 64 x 64": {

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rlopt.errors import UserError
+from rlopt.guests import signatures
 from rlopt.guests.guest import Guest, flattened, needs_more
 from rlopt.optimizers import Vector
 
@@ -34,6 +35,12 @@ class TorchRule(Guest):
         self.params: list[Any] = []
         self.rule: Any = None
 
+    @property
+    def is_self_contained(self) -> bool:
+        """PyTorch's own rules draw no random numbers, and change nothing outside themselves."""
+        maker = signatures.unwrapped(self.maker)
+        return isinstance(maker, type) and maker.__module__.startswith("torch.optim.")
+
     def build(self, theta: Vector) -> None:
         stand_in = self.rule
         with _TorchSettings(self.seed, self.precision, len(theta)):
@@ -55,7 +62,8 @@ class TorchRule(Guest):
         return self._descend(point, grad)
 
     def _descend(self, point: Vector, grad: Vector) -> Vector:
-        with _TorchSettings(self.seed + self.steps, self.precision, len(point)) as torch:
+        seed = None if self.is_self_contained else self.seed + self.steps
+        with _TorchSettings(seed, self.precision, len(point)) as torch:
             self._write(point)
             for param, block in zip(self.params, self.blocks(grad.astype(self.precision))):
                 param.grad = torch.from_numpy(block.reshape(param.shape))
@@ -155,10 +163,10 @@ def is_torch_class(source: Any) -> bool:
 class _TorchSettings:
     """In this context PyTorch is seeded, makes tensors of one precision, and adds up in one order.
 
-    Afterwards the caller has their own settings back.
+    Afterwards the caller has their own settings back. Without a seed, the generator is left alone.
     """
 
-    def __init__(self, seed: int, precision: str, size: int) -> None:
+    def __init__(self, seed: int | None, precision: str, size: int) -> None:
         self.torch: Any = sys.modules.get("torch") or importlib.import_module("torch")
         self.seed = seed
         self.precision = precision
@@ -167,15 +175,17 @@ class _TorchSettings:
     def __enter__(self) -> Any:
         torch = self.torch
         self.dtype = torch.get_default_dtype()
-        self.generator_state = torch.default_generator.get_state()
         torch.set_default_dtype(getattr(torch, self.precision))
-        torch.default_generator.manual_seed(self.seed)
+        if self.seed is not None:
+            self.generator_state = torch.default_generator.get_state()
+            torch.default_generator.manual_seed(self.seed)
         if self.threads > 1:
             torch.set_num_threads(1)
         return torch
 
     def __exit__(self, *_: object) -> None:
         self.torch.set_default_dtype(self.dtype)
-        self.torch.default_generator.set_state(self.generator_state)
+        if self.seed is not None:
+            self.torch.default_generator.set_state(self.generator_state)
         if self.threads > 1:
             self.torch.set_num_threads(self.threads)

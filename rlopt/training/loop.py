@@ -85,6 +85,7 @@ class Training:
         # the run repeats. `users_code` lists such parts' variables, and is None if there are none.
         self.users_code = seeding.users_code(setup)
         seeding.seed_the_parts(config.seed, self.parts(), self.users_code)
+        self.may_draw = seeding.may_draw(setup, self.optimizer)
 
         # `stream` gives a random generator of its own for each use of the seed.
         self.theta = self.actor.policy.network.start(stream(config.seed, "start"))
@@ -138,7 +139,7 @@ class Training:
         """
         while self.history.used < 1 and not self.stopped_by:
             played = self.history.counts.episodes
-            if self.users_code:  # Only a user's part may draw from NumPy's global generator.
+            if self.may_draw:  # Only a user's part may draw from NumPy's global generator.
                 # Seeding that for each update gives a resumed run an unbroken one's draws.
                 seeding.seed_an_update(self.config.seed, played)
             try:

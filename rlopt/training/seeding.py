@@ -24,6 +24,14 @@ def seed_the_parts(seed: int, parts: Mapping[str, Any], code: Reach | None) -> N
         reseed(generators, stream(seed, "optimizer"))
 
 
+def may_draw(setup: Setup, optimizer: Any) -> bool:
+    """Say whether any of the run's parts may draw from `random` or `np.random`."""
+    own_parts = {part for part in NAMES if setup.is_own(part)}
+    if getattr(optimizer, "is_self_contained", False):
+        own_parts.discard("opt")
+    return bool(own_parts)
+
+
 def seed_an_update(seed: int, episodes_played: int) -> None:
     """Seed `random` and `np.random` anew, so that a resumed run draws what an unbroken one does."""
     reseed(GLOBAL_GENERATORS, stream(seed, "update", episodes_played))

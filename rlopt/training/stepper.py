@@ -7,9 +7,9 @@ import numpy as np
 
 from agents.interfaces import Shapes
 from rlopt.errors import Diverged
-from rlopt.inspection.state import restore, snapshot
 from rlopt.optimizers import Vector
 from rlopt.training.guards import Guard
+from rlopt.training.rollback import rollback_for
 
 HUGE = 1e30  # A theta longer than this has diverged: float32 could not hold its logits.
 
@@ -24,12 +24,13 @@ class Stepper:
         self.optimizer = optimizer
         self.optimizer.shapes = list(shapes)
         self.guard = Guard("opt", optimizer)
+        self.rollback = rollback_for(optimizer)
         self.clip = clip
         self.norms: list[float] = []  # of the latest update's gradients, before clipping
 
     def update(self, factor: float, watched: bool = False) -> Self:
         """Begin an update at `factor` times the rate. A watched one records its effective step."""
-        self.before = snapshot(self.optimizer, fixed=self.optimizer.shapes)
+        self.rollback.begin_an_update()
         self.factor = factor
         self.unscheduled_lr = self.optimizer.lr
         self.lr = self.unscheduled_lr * factor
@@ -47,7 +48,7 @@ class Stepper:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure:
-            restore(self.before)
+            self.rollback.undo_the_update()
         elif self.factor != 1:
             self._undo_the_schedule()
 
@@ -76,6 +77,7 @@ class Stepper:
         if self.watched:
             self.sum_of_gradients = self.sum_of_gradients + abs(gradient)
 
+        self.rollback.note(theta, gradient)
         answer = self.guard.call("step", theta.copy(), gradient)
         new_theta = self._checked("step", answer, theta)
         if self.watched:

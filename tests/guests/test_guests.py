@@ -189,13 +189,13 @@ def test_a_rules_noise_follows_the_seed(opt):
     assert not np.array_equal(first, other)
 
 
-@pytest.mark.parametrize("earlier", [0, 3])
+@pytest.mark.parametrize("earlier", [0, 3, 70])
 @pytest.mark.parametrize("opt", [*ADAMS, "mine.py:Noisy", "pytorch_optimizer:ScheduleFreeSGD"])
 def test_a_diverged_update_is_undone(opt, earlier):
     stepper = stepper_of(opt)
     theta = np.ones(8)
-    for _ in range(earlier):
-        with stepper.update(1):
+    for k in range(earlier):
+        with stepper.update(1 / (k + 1)):
             theta = stepper.step(theta, -theta)
     before = fingerprint(stepper.optimizer)
     with pytest.raises(Diverged), stepper.update(0.5):
