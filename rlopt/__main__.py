@@ -9,6 +9,7 @@ from rlopt.command_line import execute
 COMMANDS = {
     "train": "train one agent",
     "evaluate": "score a saved policy",
+    "export": "write a saved policy as a file that needs no rlopt",
     "compare": "tune several optimizers and compare them",
     "play": "open the live playground",
     "check": "check the tasks of an assignment",

@@ -20,7 +20,7 @@ from rlopt.settings.sources import gather
 from rlopt.terminal import deferred_interrupt, progress_bar, watched
 from rlopt.training.assemble import make_environment
 from rlopt.training.figures import values_of
-from rlopt.training.last_policy import score_the_last_policy
+from rlopt.training.last_policy import judge_the_best_policy, score_the_last_policy
 from rlopt.training.loop import Training
 from rlopt.training.numerics import repeatable
 from rlopt.training.result import Run
@@ -93,6 +93,7 @@ def train(
         interrupt = stack.enter_context(deferred_interrupt())
         _drive(training, folder, callback, interrupt.is_set, quiet)
         score_the_last_policy(training)
+        judge_the_best_policy(training)
         result = Run.of(training, folder.finish() if folder else None)
     if interrupt.is_set() and not as_command:
         print(result)

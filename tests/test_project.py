@@ -32,7 +32,7 @@ STORED = sorted((ROOT / "tests" / "fixtures").glob("format*/run*"))
         "-c 'import rlopt'",
         *(
             f"-m rlopt.{name} --help"
-            for name in ("train", "evaluate", "compare", "check", "course", "play")
+            for name in ("train", "evaluate", "export", "compare", "check", "course", "play")
         ),
         "-m rlopt --help",
         "-m rlopt.train --lr nan",
@@ -100,7 +100,7 @@ def test_stored_runs_still_open(workdir, folder):
 
 def test_a_stored_policy_still_balances_the_pole():
     defaults = [rlopt.load(folder) for folder in STORED if folder.name == "run"]
-    assert [run.evaluate(10).mean() > 450 for run in defaults] == [True] * 3
+    assert [run.evaluate(10).mean() > 450 for run in defaults] == [True] * 4
 
 
 @each_stored_run

@@ -30,7 +30,9 @@ from rlopt.training.loop import Training
 
 FORMAT = 4
 NAME = "checkpoint.npz"
-NEEDED_TO_PLAY = ("features", "policy")  # The other parts' state is needed only for a resume.
+BEST_FEATURES = "best policy's features"
+# The other parts' state is needed only for a resume.
+NEEDED_TO_PLAY = ("features", "policy", BEST_FEATURES)
 
 
 @dataclass
@@ -75,6 +77,11 @@ class Checkpoint:
             "threshold": actor.environment.threshold,
             "why_gymnasium": training.why_gymnasium,
         }
+        if kept := training.best.kept:
+            arrays["best_theta"] = kept.theta
+            arrays["best_returns"] = kept.returns
+            header["best"] = {"episodes": kept.episodes, "score": kept.score}
+            parts[BEST_FEATURES] = kept.written_features
         checkpoint = cls(Path(NAME), training.config, header, arrays, users_code)
         for name, part in parts.items():
             with checkpoint._left_out_if_unsaveable(name):
@@ -146,6 +153,18 @@ class Checkpoint:
             f"{path} has format {version}, and this rlopt reads {FORMAT}: upgrade rlopt"
         )
 
+    def of_the_best_policy(self) -> Self | None:
+        """Return this checkpoint with the policy that did best in training, if it holds one."""
+        if "best" not in self.header:
+            return None
+        with _refusing(self.path):
+            state = self.header["state"] | {"features": self.header["state"][BEST_FEATURES]}
+            best = {
+                "theta": self.arrays["best_theta"],
+                "final_returns": self.arrays["best_returns"],
+            }
+            return replace(self, header=self.header | {"state": state}, arrays=self.arrays | best)
+
     def task(self) -> TaskState:
         """Return which problem the run met, and what its environment had learned."""
         with _refusing(self.path):
@@ -175,6 +194,10 @@ class Checkpoint:
     def restore(self, training: Training) -> None:
         """Bring a fresh training, whose environment was made from `task`, to the saved point."""
         self._refuse_a_smaller_budget(training.config)
+        if best := self.of_the_best_policy():  # This is first, since it uses the actor's features.
+            best.fill_actor(training.actor)
+            with _refusing(self.path):
+                training.best.keep(best.arrays["theta"], **self.header["best"])
         actor = self.fill_actor(training.actor)
         for name, part in training.parts().items():
             self.fill(name, part, [actor.policy, actor.features, training.baseline])

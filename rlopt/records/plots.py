@@ -41,4 +41,4 @@ def draw_band(axes: Any, x: Any, band: "Band", opacity: float = 0.15, **line: An
 
 def save(figure: Figure, path: Path, dpi: int = 150) -> None:
     with replacing(path) as file:
-        figure.savefig(file, format=path.suffix[1:], dpi=dpi)
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=dpi)

@@ -1,10 +1,10 @@
 """Read a run back from its folder."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from rlopt.rollout.actor import Actor
 from rlopt.settings import location, suggestion
 from rlopt.settings.config import PARTS
 from rlopt.settings.setup import Setup
-from rlopt.training.assemble import make_actor, make_environment
 from rlopt.training.history import budget_used
+from rlopt.training.other_data import actor_for_playing
 from rlopt.training.result import Run, ending_of
 from rlopt.training.theta import Theta
 
@@ -31,13 +31,20 @@ def load(folder: str | Path, **parts: Any) -> Run:
     for name in parts.keys() - PARTS:
         raise UserError(f"load takes only parts, and not {name}.{suggestion(name, PARTS)}")
     checkpoint = Checkpoint.read(Path(location(folder)))
+    given = {name: part for name, part in parts.items() if part is not None}
+    run = _run_of(checkpoint, given)
+    if best := checkpoint.of_the_best_policy():
+        run.earlier = replace(_run_of(best, given), kept_at=best.header["best"]["episodes"])
+    return run
+
+
+def _run_of(checkpoint: Checkpoint, given: dict[str, Any]) -> Run:
     config = checkpoint.config
     header = checkpoint.header
     returns = checkpoint.arrays["returns"]
     lengths = checkpoint.arrays["lengths"]
     used = budget_used(config, len(returns), int(lengths.sum(dtype=np.int64)))
     status, reason = ending_of(header["divergence"], header["stopped_by"], used)
-    given = {name: part for name, part in parts.items() if part is not None}
     features_state = _features_state(checkpoint)
     task = checkpoint.task()
     return Run(
@@ -71,11 +78,16 @@ def _features_state(checkpoint: Checkpoint) -> dict[str, Any] | None:
 class InFolder:
     checkpoint: Checkpoint
     given: dict[str, Any]
+    env_args: dict[str, Any] = field(default_factory=dict)  # that differ from those of training
+
+    def with_env_args(self, changes: dict[str, Any]) -> Self:
+        return replace(self, env_args=self.env_args | changes)
 
     def actor(self) -> Actor:
         setup = self._setup("env", "features", "policy")
-        environment = make_environment(setup, self.checkpoint.task())
-        return self.checkpoint.fill_actor(make_actor(setup, environment))
+        setup = replace(setup, chosen=frozenset(self.checkpoint.header["chosen"]))
+        actor = actor_for_playing(setup, self.checkpoint.task(), self.env_args)
+        return self.checkpoint.fill_actor(actor)
 
     def optimizer(self) -> Any:
         return self.checkpoint.fill("optimizer", self._setup("opt").optimizer())

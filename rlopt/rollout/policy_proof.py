@@ -14,7 +14,8 @@ from agents.episodes import Array
 from agents.interfaces import Distribution
 from rlopt.inspection.check_cache import CheckCache
 from rlopt.rollout.compiled_collector import CompiledCollector
-from rlopt.rollout.compiled_policy import CompiledPolicy, declared_form
+from rlopt.rollout.compiled_policy import CompiledPolicy
+from rlopt.rollout.forms import declared_form
 from rlopt.rollout.kernels.play import ACT_ONCE
 from rlopt.simulators.physics import EDITED, UNLIKE_ITS_FORM, NotCompiled
 

@@ -9,7 +9,7 @@ from agents.episodes import Array, Episodes
 from rlopt.errors import Diverged
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.compiled_collector import CompiledCollector
-from rlopt.rollout.compiled_policy import declared_form
+from rlopt.rollout.forms import declared_form
 from rlopt.rollout.kernels.play import Shape
 from rlopt.simulators.tables.physics import table_physics
 from rlopt.simulators.tables.table import Table

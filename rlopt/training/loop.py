@@ -17,6 +17,7 @@ from rlopt.rollout.streams import stream
 from rlopt.settings.schedules import SCHEDULES
 from rlopt.settings.setup import Setup
 from rlopt.training import assemble, baseline_trainer, calibration, defaults, seeding
+from rlopt.training.best_policy import BestPolicy
 from rlopt.training.figures import Figures, figures_of
 from rlopt.training.history import History
 from rlopt.training.stepper import Stepper
@@ -79,6 +80,7 @@ class Training:
         # failed, which never reaches the history, so the last batch's returns are kept here.
         self.latest_totals: Array = np.empty(0)
         self.final_returns: Array | None = None  # of the last policy, once the run has ended
+        self.best = BestPolicy(self.actor, features_are_built_in=not setup.is_own("features"))
 
         # A part that the user wrote may draw random numbers, from a generator in one of its own
         # attributes or in a global variable. Those generators are found and seeded here, so that
@@ -123,6 +125,7 @@ class Training:
         gradient_norms = self.stepper.norms
         batch.new_theta = theta
         self.history.add(batch, gradient_norms)
+        self.best.consider(batch, self.history)
         figures = figures_of(self, batch) if watched else None
         if self.baseline_trainer:
             self.baseline_trainer.adopt(baseline_theta)

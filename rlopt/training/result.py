@@ -1,6 +1,7 @@
 """A `Run` is what training came to: its numbers and its policy."""
 
-from dataclasses import dataclass, replace
+import contextlib
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -11,19 +12,21 @@ from gymnasium.wrappers import TimeLimit
 from agents.episodes import Array
 from agents.interfaces import Features
 from agents.policies import Policy
+from rlopt.errors import UserError
 from rlopt.inspection.state import attributes, global_generators_kept
 from rlopt.intervals import mean_interval
 from rlopt.optimizers import Optimizer
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.memory import TaskState
 from rlopt.rollout.streams import stream
+from rlopt.settings import location
 from rlopt.settings.config import Config
 from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup
-from rlopt.training import evaluation
+from rlopt.training import evaluation, rules
 from rlopt.training.advice import advice_for
-from rlopt.training.assemble import make_actor, make_environment
 from rlopt.training.loop import Training
+from rlopt.training.other_data import actor_for_playing
 from rlopt.training.stopping import WINDOW
 from rlopt.training.summary import summary_text
 from rlopt.training.theta import Theta
@@ -31,6 +34,9 @@ from rlopt.training.theta import Theta
 
 class Trained(Protocol):
     """This is where a run's trained parts come from: from memory, or from a folder."""
+
+    def with_env_args(self, changes: dict[str, Any]) -> "Trained":
+        """Return the same parts, in the task as these arguments make it."""
 
     def actor(self) -> Actor:
         """Return the trained policy and features, in the task as the run left it."""
@@ -48,6 +54,7 @@ class InMemory:
     written_features: Any
     last_optimizer: Optimizer
     task: TaskState
+    env_args: dict[str, Any] = field(default_factory=dict)  # that differ from those of training
 
     @classmethod
     def of(cls, training: Training, task: TaskState) -> Self:
@@ -63,9 +70,11 @@ class InMemory:
         )
 
     def actor(self) -> Actor:
-        setup = replace(self.setup, chosen=frozenset())  # The limit needs no second trial.
+        fresh = actor_for_playing(self.setup, self.task, self.env_args)
+        if fresh.policy.network.shapes != self.policy.network.shapes:
+            raise UserError("--env-args gives the task other spaces than the policy was trained in")
         return replace(
-            make_actor(setup, make_environment(setup, self.task)),
+            fresh,
             policy=self.policy,
             features=self.features,
             written_network=self.written_network,
@@ -74,6 +83,9 @@ class InMemory:
 
     def optimizer(self) -> Optimizer:
         return self.last_optimizer
+
+    def with_env_args(self, changes: dict[str, Any]) -> Self:
+        return replace(self, env_args=self.env_args | changes)
 
 
 @dataclass(eq=False)
@@ -93,6 +105,8 @@ class Run:
     why_gymnasium: str
     trained: Trained
     folder: Path | None = None
+    earlier: "Run | None" = None  # this run with the policy that did best in training
+    kept_at: int | None = None  # the episode that its policy is from, unless that is the last one
 
     @classmethod
     def of(cls, training: Training, folder: Path | None = None) -> Self:
@@ -102,7 +116,8 @@ class Run:
         status, reason = ending_of(training.divergence, training.stopped_by, history.used)
         task = actor.environment.state()
         features_state = attributes(actor.written_features)
-        return cls(
+        trained = InMemory.of(training, task)
+        run = cls(
             config=config,
             status=status,
             reason=reason,
@@ -116,9 +131,34 @@ class Run:
             cut_off=history.counts.cut_off,
             threshold=actor.environment.threshold,
             why_gymnasium=training.why_gymnasium,
-            trained=InMemory.of(training, task),
+            trained=trained,
             folder=folder,
         )
+        if kept := training.best.kept:
+            features = kept.written_features
+            run.earlier = replace(
+                run,
+                theta=Theta.of(kept.theta, config, attributes(features), task),
+                final_returns=kept.returns,
+                trained=replace(trained, features=kept.features, written_features=features),
+                kept_at=kept.episodes,
+            )
+        return run
+
+    @property
+    def best(self) -> "Run":
+        """Return this run with its best policy, which is the last one unless the run fell back.
+
+        If the last policy was scored, an earlier one must have beaten it on the same episodes.
+        """
+        if self.earlier and (len(self.earlier.final_returns) or not len(self.final_returns)):
+            return self.earlier
+        return self
+
+    def with_env_args(self, **changes: Any) -> "Run":
+        """Return this run with other arguments for its environment, to play on other data."""
+        earlier = self.earlier and self.earlier.with_env_args(**changes)
+        return replace(self, trained=self.trained.with_env_args(changes), earlier=earlier)
 
     @cached_property
     def optimizer(self) -> Optimizer:
@@ -141,6 +181,28 @@ class Run:
         with global_generators_kept(), evaluation.on_trial(self.trained.actor()) as actor:
             actor.greedy = greedy
             return evaluation.play(actor, np.asarray(self.theta), self.config.seed, checked)
+
+    def against(
+        self, rule: str | rules.Rule, episodes: int = 100, greedy: bool = False
+    ) -> rules.Match:
+        """Play the policy and a rule, which is a plain function, on the same fresh episodes."""
+        checked = Config(episodes=episodes, batch=1).episodes or 1
+        function = rules.find_rule(rule)
+        with global_generators_kept():
+            actor = self.trained.actor()
+        actor.greedy = greedy
+        with contextlib.closing(actor.environment):
+            return rules.match(actor, np.asarray(self.theta), function, self.config.seed, checked)
+
+    def export(self, path: str | Path) -> Path:
+        """Write the greedy policy as a .py file that needs no library, or as an .onnx file."""
+        from rlopt.exporting import writing  # It is slow to import, and most runs do not need it.
+
+        path = Path(location(path))
+        writing.check_the_path(path)
+        actor, _ = self._acting
+        writing.write(actor, np.asarray(self.theta), self.title, path)
+        return path
 
     def make_env(self) -> Any:
         """Return a Gymnasium environment for `act`: the run's problem, with what it has learned."""
@@ -246,6 +308,8 @@ class Run:
         }
         if self.cut_off:
             summary["cut_off"] = self.cut_off
+        if self.best is not self and len(self.best.final_returns):
+            summary["best_return"] = self.best.final_return
         return summary
 
     @property

@@ -7,11 +7,12 @@ import numpy as np
 
 from agents.interfaces import Shapes
 from rlopt.errors import Diverged
-from rlopt.optimizers import Vector
+from rlopt.optimizers import Optimizer, Vector
 from rlopt.training.guards import Guard
 from rlopt.training.rollback import rollback_for
 
 HUGE = 1e30  # A theta longer than this has diverged: float32 could not hold its logits.
+STAYS_AT_THETA = Optimizer.lookahead  # A rule that inherits this method need not be asked.
 
 
 class Stepper:
@@ -61,7 +62,8 @@ class Stepper:
         if theta is not self.looked_from:
             self.looked_from = theta
             self.ahead = theta
-            if getattr(self.optimizer, "lookahead", None) is not None:
+            method = getattr(self.optimizer, "lookahead", None)
+            if method is not None and getattr(method, "__func__", None) is not STAYS_AT_THETA:
                 answer = self.guard.call("lookahead", theta.copy())
                 self.ahead = self._checked("lookahead", answer, theta)
         return self.ahead

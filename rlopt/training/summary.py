@@ -24,10 +24,13 @@ def summary_text(run: "Run") -> str:
     if chosen := _chosen_numbers(run):
         lines.insert(1, f"rlopt chose {' '.join(chosen)}")
     if scored := len(run.final_returns):
-        on_what = f"the last policy, over {scored:,} fresh episodes"
+        which = "the last policy" if run.kept_at is None else f"episode {run.kept_at:,}'s policy"
+        on_what = f"{which}, over {scored:,} fresh episodes"
         lines.append(f"Mean return of {on_what}: {run.final_return:.6g}")
     elif played:
         lines.append(f"Mean return of the last {min(played, WINDOW)}: {run.final_return:.6g}")
+    if run.best is not run and run.status != "interrupted":
+        lines.append(_about_the_best(run.best))
     if run.cut_off:
         lines.append(
             f"{run.cut_off:,} episodes had not ended after {run.config.max_episode_steps:,} "
@@ -45,6 +48,11 @@ def summary_text(run: "Run") -> str:
         if run.status == "interrupted":
             lines.append("Resume: " + resume_command("train", run.folder))
     return "\n".join(lines)
+
+
+def _about_the_best(best: "Run") -> str:
+    earned = f", and earns {best.final_return:.6g}" if len(best.final_returns) else ""
+    return f"The best policy is from episode {best.kept_at:,}{earned}: --best or run.best takes it."
 
 
 def collector_name(engine: str, why_gymnasium: str) -> str:

@@ -1,0 +1,1 @@
+"""Write a trained policy as a file that needs no rlopt."""
