@@ -36,7 +36,9 @@ def parse(
         for item in fields(group):
             default = item.metadata["default"]
             explanation = item.metadata["help"] + (f" (default: {default})" if default else "")
-            section.add_argument(flag(item.name), help=explanation, **item.metadata["argparse"])
+            section.add_argument(
+                flag(item.name), help=explanation.replace("%", "%%"), **item.metadata["argparse"]
+            )
     return vars(parser.parse_args(argv))
 
 

@@ -1,10 +1,10 @@
-"""Find out which optimizer is better, by how much, and how sure that is.
+"""Find out which optimizer to use, with which settings, and how sure that is.
 
 Each contender's settings are tuned on the same budget, several times over. The winners then run on
-fresh seeds, the same for every contender, and are scored by their mean return over training.
+fresh seeds, and more runs go to the pairs that are still in doubt. The answer is a command to use.
 
     python -m rlopt.compare
-    python -m rlopt.compare --opts adam adam,beta1=0.5 mine.py:Mine --features raw
+    python -m rlopt.compare --opts adam mine.py:Mine --against adam --minutes 5
     python -m rlopt.compare --opts sgd adam --vary batch=4,16 baseline=none,value
     python -m rlopt.compare --suite classic
 

@@ -1,6 +1,6 @@
 """Student's t interval for a mean, which both evaluation and comparison report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,23 @@ class Estimate(NamedTuple):
     def text(self, style: str = ".4g") -> str:
         interval = "" if self.low is None else f" [{self.low:{style}}, {self.high:{style}}]"
         return f"{self.value:{style}}{interval}"
+
+    def within(self, least: float, most: float) -> "Estimate":
+        """Return it with its interval cut off at these two ends."""
+        if self.low is None or self.high is None:
+            return self
+        return Estimate(self.value, max(self.low, least), min(self.high, most))
+
+    def lies_within(self, least: float, most: float) -> bool:
+        """Say whether it has an interval, and all of that is between these two ends."""
+        if self.low is None or self.high is None:
+            return False
+        return least < self.low and self.high < most
+
+    def negated(self) -> "Estimate":
+        if self.low is None or self.high is None:
+            return Estimate(-self.value)
+        return Estimate(-self.value, -self.high, -self.low)
 
 
 def half_width(standard_deviation: Any, n: int, level: float = LEVEL) -> Any:
@@ -43,6 +60,12 @@ class Band(NamedTuple):
     low: Array
     high: Array
 
+    @classmethod
+    def of(cls, estimates: Iterable[Estimate]) -> "Band":
+        """Return the band through these estimates. Where one has no interval, it has no width."""
+        rows = [[found.value] * 3 if found.low is None else list(found) for found in estimates]
+        return cls(*np.array(rows).T)
+
 
 def mean_band(
     runs: Array, geometric: bool = False, interval: Callable[[Array], Estimate] = mean_interval
@@ -52,7 +75,5 @@ def mean_band(
     `interval` gives the estimate at one point. With `geometric`, it is given the logarithms.
     """
     values = np.log(runs) if geometric else np.asarray(runs)
-    estimates = [interval(at_one_point) for at_one_point in values.T]
-    rows = [[found.value] * 3 if found.low is None else list(found) for found in estimates]
-    curves = np.array(rows).T
-    return Band(*(np.exp(curves) if geometric else curves))
+    band = Band.of(interval(at_one_point) for at_one_point in values.T)
+    return Band(*np.exp(band)) if geometric else band

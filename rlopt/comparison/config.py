@@ -8,7 +8,7 @@ from typing import Any
 from rlopt.settings import Settings, choice, setting, text, whole
 from rlopt.settings.arguments import pairs
 from rlopt.settings.config import Config
-from rlopt.settings.fields import real
+from rlopt.settings.fields import positive, real
 
 MAX_CONTENDERS = 50
 MAX_TASKS = 30
@@ -68,6 +68,16 @@ def spans(value: Any) -> dict[str, tuple[float, float]]:
     return table
 
 
+def margin(value: Any) -> float | str:
+    """Read a difference in the score's own units, or a share of the range as text such as "5%"."""
+    words = str(value).strip()
+    try:
+        size = positive(words.removesuffix("%"))
+    except ValueError:
+        raise ValueError("a difference in score above 0, or a percentage such as 5%") from None
+    return f"{size:g}%" if words.endswith("%") else size
+
+
 def _many(metavar: str) -> dict[str, Any]:
     return {"nargs": "+", "action": "extend", "metavar": metavar}
 
@@ -99,9 +109,29 @@ class Protocol(Settings):
         {}, spans, "the returns that count as 0 and 1 among several tasks", **_many("ENV=LOW,HIGH")
     )
     metric: str = setting("mean", choice(*METRICS), f"what is ranked: {', '.join(METRICS)}")
-    seeds: int = setting(100, whole(1, MAX_SEEDS), "runs of each contender to report", metavar="N")
+    against: str | None = setting(
+        None, text, "judge each contender against this one alone", metavar="LABEL"
+    )
+    margin: float | str = setting(
+        "2%",
+        margin,
+        "the least difference that matters: a score, or a percentage of the task's range",
+        metavar="SIZE",
+    )
+    minutes: float | None = setting(
+        None, positive, "add runs until all is decided, for up to this long", metavar="N"
+    )
+    seeds: int = setting(
+        100,
+        whole(1, MAX_SEEDS),
+        "runs of each contender in the first round, which is the only one if you name this",
+        metavar="N",
+    )
     tunings: int = setting(
-        8, whole(1, 100), "independent tunings, among which the seeds are shared", metavar="N"
+        8,
+        whole(1, 100),
+        "independent tunings in the first round, which is the only one if you name this",
+        metavar="N",
     )
     trials: int = setting(24, whole(1, 1024), "settings that one tuning tries", metavar="N")
     tune_seeds: int = setting(

@@ -6,7 +6,7 @@ import inspect
 import itertools
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -187,6 +187,25 @@ def combined(families: list[Contender], vary: dict[str, list[Any]]) -> list[Cont
             for facet in facets
         ]
     )
+
+
+def matching(name: str, labels: Sequence[str]) -> list[str]:
+    """Return the label that is this name, or else those of which it is the first word."""
+    if name in labels:
+        return [name]
+    return [label for label in labels if label.split(" ")[0] == name]
+
+
+def label_for(name: str, contenders: Sequence[Contender]) -> str:
+    """Return the label of the contender that --against names: by its label, or as --opts does."""
+    labels = [contender.label for contender in contenders]
+    found = matching(name, labels)
+    if not found:
+        with contextlib.suppress(UserError):
+            found = matching(contenders_from([name])[0].label, labels)
+    if len(found) != 1:
+        raise UserError(f"--against: {name} must be one of the contenders: {', '.join(labels)}")
+    return found[0]
 
 
 def words(values: Mapping[str, Any]) -> str:

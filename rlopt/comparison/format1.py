@@ -1,6 +1,5 @@
 """Comparisons of format 1, in today's terms: one task, and one tuning of the rate alone."""
 
-import json
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
@@ -20,11 +19,6 @@ from rlopt.settings.parts import short_name
 Json = dict[str, Any]
 FILES = ["runs.csv", "summary.json", "report.html", "tensorboard"]
 FILES += [f"{name}.{kind}" for name in ("curves", "rates", "intervals") for kind in ("png", "pdf")]
-
-
-def summary_in(folder: Path) -> Json:
-    path = folder / "summary.json"
-    return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
 def upgraded(stored: Json, lines: Iterable[Json], folder: Path) -> tuple[Json, Iterator[Json]]:

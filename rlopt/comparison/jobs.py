@@ -2,15 +2,16 @@
 
 import contextlib
 import gc
+import time
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from rlopt.comparison import space
 from rlopt.comparison.isolation import Isolated, OtherCode, Shipped
 from rlopt.comparison.outcomes import Key, Outcome, play
-from rlopt.comparison.protocol import RateQuery
 from rlopt.comparison.tasks import Task
+from rlopt.comparison.trials import RateQuery
 from rlopt.comparison.unit_rates import unit_rates
 from rlopt.errors import UserError
 from rlopt.processes import serve_under
@@ -25,6 +26,14 @@ Done = list[tuple[Any, Any]]  # keys with their outcomes, and queries with their
 warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 
+class Returned(NamedTuple):
+    """This is what a job hands back."""
+
+    done: Done
+    failure: tuple[Key | RateQuery, Exception] | None  # the one that failed, with its cause
+    seconds: list[float]  # that each of the finished ones took
+
+
 @dataclass
 class Job:
     """These are runs and queries of one contender on one task."""
@@ -35,21 +44,23 @@ class Job:
     task: Task
     metric: str
 
-    def __call__(self) -> tuple[Done, tuple[Key | RateQuery, Exception] | None]:
-        """Return the finished ones, and the one that failed with its cause."""
+    def __call__(self) -> Returned:
         done: Done = []
+        seconds: list[float] = []
         try:
             sources = self.sources.opened() if isinstance(self.sources, Shipped) else self.sources
             with repeatable():
                 for key in self.keys:
+                    start = time.perf_counter()
                     if isinstance(key, RateQuery):
                         done.append((key, self._rates(key, sources)))
                     else:
                         done.append((key, self._run(key, sources)))
+                    seconds.append(time.perf_counter() - start)
         except (UserError, NotImplementedError) as error:
             kind = OtherCode if isinstance(error, OtherCode) else UserError
-            return done, (self.keys[len(done)], kind(str(error)))
-        return done, None
+            return Returned(done, (self.keys[len(done)], kind(str(error))), seconds)
+        return Returned(done, None, seconds)
 
     def _rates(self, query: RateQuery, isolated: Isolated) -> list[float]:
         """Only the optimizer's own arguments count here. Other ranges stand at their middles."""

@@ -2,33 +2,21 @@
 
 import contextlib
 import json
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import tomli_w
 
-from rlopt.comparison import format1
+from rlopt.comparison import format1, format3
 from rlopt.comparison.outcomes import Key, Outcome
 from rlopt.comparison.plan import FORMAT, PLAN, Plan
 from rlopt.errors import UserError
 from rlopt.records.files import write_json, writing
 from rlopt.settings import trust
-from rlopt.settings.config_file import before_format_4
 
 JOURNAL = "journal.jsonl"
-FIGURES_OF_FORMAT_2 = ("kl", "signal_to_noise", "zero_gradients")
-DEFAULTS_OF_FORMAT_3 = {
-    "batch": 16,
-    "gamma": 0.99,
-    "endless": True,
-    "action_scale": [1.0],
-    "log_std": -0.5,
-    "features": "scaled",
-}
 OUTCOME_FIELDS = {item.name for item in fields(Outcome)}  # A line may have others, which are kept.
 Where = tuple[str, str]  # a label and a task
 
@@ -52,8 +40,8 @@ class Record:
             if version == 1:
                 stored, lines = format1.upgraded(stored, lines, folder)
             if 1 <= version <= 3:
-                stored = _plan_of_format_3(stored)
-            lines = map(_of_format_2, lines)
+                stored = format3.upgraded(stored)
+            lines = map(format3.upgraded_line, lines)
             record = cls(Plan.from_json(stored), format=version) if version <= FORMAT else None
         except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
             raise UserError(
@@ -64,7 +52,13 @@ class Record:
         for line in lines:
             with contextlib.suppress(ValueError, KeyError, TypeError):
                 record._take(line)
+        if record.format < FORMAT:
+            format3.settle(record.plan, record.runs)
         return record
+
+    @property
+    def is_complete(self) -> bool:
+        return self.plan.runs == len(self.runs)
 
     def forget(self, where: Where) -> None:
         if self.codes.pop(where, None) is not None:
@@ -74,8 +68,11 @@ class Record:
         if "forget" in line:
             self.forget(tuple(line["forget"]))
             return
-        key = Key(**{name: line.pop(name) for name in Key._fields})
-        key, code = key._replace(values=tuple(dict(key.values).items())), line.pop("code")
+        if "unused" in line:
+            self.runs.pop(_key_in(line["unused"]), None)
+            return
+        key = _key_in(line)
+        code = line["code"]
         run = Outcome(**{name: line[name] for name in line.keys() & OUTCOME_FIELDS})
         run.curve = None if run.curve is None else np.array(run.curve)
         if not is_same_code(self.codes.get(key[:2], code), code):
@@ -91,8 +88,22 @@ def is_same_code(earlier: str, now: str) -> bool:
 def line_of(key: Key, run: Outcome, code: str) -> dict[str, Any]:
     numbers = {item.name: getattr(run, item.name) for item in fields(run)}
     numbers["curve"] = None if run.curve is None else run.curve.tolist()
-    line = key._asdict() | {"values": dict(key.values), "code": code, "format": FORMAT} | numbers
+    line = _fields_of(key) | {"code": code, "format": FORMAT} | numbers
     return {name: value for name, value in line.items() if value not in (None, {})}
+
+
+def line_for_unused(key: Key) -> dict[str, Any]:
+    """Return the line which says that a saved run is no longer part of the comparison."""
+    return {"unused": _fields_of(key)}
+
+
+def _fields_of(key: Key) -> dict[str, Any]:
+    return key._asdict() | {"values": dict(key.values)}
+
+
+def _key_in(line: dict[str, Any]) -> Key:
+    key = Key(**{name: line[name] for name in Key._fields})
+    return key._replace(values=tuple(dict(key.values).items()))
 
 
 def append(folder: Path, lines: list[dict[str, Any]]) -> None:
@@ -116,28 +127,6 @@ def write_plan(folder: Path, plan: Plan) -> None:
     trust.grant(folder, {*names, *(name for name in given if isinstance(name, str))})
     with writing(folder):
         write_json(folder / PLAN, stored)
-
-
-def _plan_of_format_3(plan: dict[str, Any]) -> dict[str, Any]:
-    """Its defaults were the same on every task. A contender that joins it gets those too."""
-    for entry in plan["entries"]:
-        entry["config"] = tomli_w.dumps(before_format_4(tomllib.loads(entry["config"])))
-    for task in plan["tasks"]:
-        budget = {} if "steps" in task["settings"] else {"episodes": 1600}
-        task["settings"] = DEFAULTS_OF_FORMAT_3 | budget | task["settings"]
-    return plan
-
-
-def _of_format_2(line: dict[str, Any]) -> dict[str, Any]:
-    """Such a line has three figures of its own, and no `format`.
-
-    Its version of any code that is in no file cannot be worked out again, so that is dropped. A
-    resume then tells an edit by repeating a run. A journal may have later lines after these.
-    """
-    if "format" in line or "code" not in line:
-        return line
-    figures = {k: line[k] for k in FIGURES_OF_FORMAT_2 if k in line}
-    return line | {"figures": figures, "code": str(line["code"]).partition("+")[0]}
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any]]:

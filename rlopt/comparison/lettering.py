@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
@@ -14,12 +14,16 @@ FONT = "DejaVu Sans"  # Matplotlib's own, with Latin, Greek and Cyrillic letters
 JOINT = re.compile(r"[a-z](?=[A-Z])|.[-_,](?=.)")
 
 
-def wrapped(text: str, room: int) -> str:
-    """In lines of at most `room` narrow letters, broken at a space or else between words."""
+def wrapped(text: str, room: int, wide: Collection[str] = ()) -> str:
+    """Return text in lines of at most `room` narrow letters, broken at a space or between words.
+
+    Each of the `wide` letters takes the room of two, as the box for a missing letter does.
+    """
     lines = [""]
     for letter in text:
         lines[-1] += letter
-        if width(lines[-1]) + sum(c.isupper() or c in "mw" for c in lines[-1]) / 2 > room:
+        used = sum(2 if c in wide else width(c) + (c.isupper() or c in "mw") / 2 for c in lines[-1])
+        if used > room:
             head, _, tail = lines[-1].rpartition(" ")
             at = max((joint.end() for joint in JOINT.finditer(lines[-1])), default=-1)
             lines[-1:] = [head, tail] if head else [lines[-1][:at], lines[-1][at:]]
@@ -32,7 +36,7 @@ def fonts_for(texts: Iterable[str]) -> tuple[list[str], set[str]]:
     return list(families), set(missing)
 
 
-def spelled(text: str, missing: set[str]) -> str:
+def spelled(text: str, missing: Collection[str]) -> str:
     """A letter that cannot be drawn is written as its code point, which still tells it apart."""
     return "".join(f"[U+{ord(letter):04X}]" if letter in missing else letter for letter in text)
 

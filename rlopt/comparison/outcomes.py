@@ -1,7 +1,8 @@
 """What a comparison keeps of a run, and how runs are scored."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from rlopt.training.loop import Training
 from rlopt.training.result import Run
 
 Values = tuple[tuple[str, Any], ...]  # lr, and the optimizer's arguments that tuning chose
-PHASES = ("tune", "budget", "report", "transfer", "single")
+PHASES = ("tune", "budget", "report", "playoff", "recommended", "transfer", "single", "sweep")
 WATCHES = 5  # updates of a reported run, spread over its budget, whose figures are worked out
 
 
@@ -22,7 +23,7 @@ class Key(NamedTuple):
     task: str
     phase: str
     tuning: int  # which of the independent tunings it belongs to
-    trial: int  # its number in that tuning; in the phase `budget`, the trials so far
+    trial: int  # its number there; in `budget`, the trials so far; in `sweep`, which value moves
     values: Values
     seed: int
 
@@ -40,6 +41,34 @@ class Outcome:
     stopped_at: int | None = None  # the episode at which a stopping rule would have ended it
     figures: dict[str, float] = field(default_factory=dict)  # means over the watched updates
     curve: Array | None = None  # (3, points): the mean return, and the episodes and steps so far
+    worst: float | None = None  # the lowest return of any episode; earlier formats have neither
+    best: float | None = None
+
+    def with_floor(self, floor: float, task: Task, metric: str) -> Self:
+        """Return this outcome with all that it missed by diverging counted as `floor`."""
+        if self.status != "diverged" or self.worst is None or self.worst <= floor:
+            return self
+        drop = self.worst - floor
+        spent = self.episodes if task.unit == "episodes" else self.steps
+        mean = self.mean_return - drop * max(0, 1 - spent / task.budget)
+        curve = None if self.curve is None else self.curve.copy()
+        if curve is not None:
+            ends = np.array(task.ends)
+            missed = np.clip((ends - spent) / np.diff(ends, prepend=0), 0, 1)
+            curve[0] -= drop * missed
+        score = mean if metric == "mean" else floor
+        return replace(
+            self, score=score, mean_return=mean, final_return=floor, curve=curve, worst=floor
+        )
+
+    def as_printed(self, task: Task, metric: str) -> float:
+        """Return its score as `train` prints it, which counts all of the last batch's episodes."""
+        return self.mean_return if (metric, task.unit) == ("mean", "episodes") else self.score
+
+
+def floor_of(runs: Iterable[Outcome]) -> float:
+    """Return the worst episode of these runs. No run that goes on can score less than that."""
+    return min((run.worst for run in runs if run.worst is not None), default=np.inf)
 
 
 def play(training: Training, task: Task, metric: str, reported: bool) -> Outcome:
@@ -71,6 +100,9 @@ def play(training: Training, task: Task, metric: str, reported: bool) -> Outcome
     if metric != "mean":
         outcome.score = outcome.final_return
 
+    played = np.concatenate([run.returns, run.final_returns, [worst]])
+    outcome.worst = float(played.min())
+    outcome.best = float(played.max())
     outcome.stopped_at = stopped_at
     if (solved_at := run.solved_at) and (solved_at <= len(within) or run.ends_solved):
         outcome.solved_at = min(solved_at, len(within))

@@ -7,16 +7,14 @@ from typing import Any
 
 import jinja2
 
-from rlopt.comparison import tables, verdict
-from rlopt.comparison.config import METRICS
+from rlopt.comparison import method, tables, verdict
 from rlopt.comparison.contenders import Contender, words
-from rlopt.comparison.figures import svg_panels
 from rlopt.comparison.outcomes import PHASES
 from rlopt.comparison.plan import flags_of
-from rlopt.comparison.protocol import single_seeds
+from rlopt.comparison.plots.figures import svg_panels
+from rlopt.comparison.plots.styles import line_styles
 from rlopt.comparison.result import Comparison
-from rlopt.comparison.styles import line_styles
-from rlopt.comparison.tuning import cost
+from rlopt.comparison.sweeps import sweep_seeds
 
 MOST_RUNS = 100_000  # that the page can find; runs.csv has them all
 MOST_PAIRS = 66  # in a table; past that, the grid alone shows them
@@ -33,14 +31,13 @@ def page_of(result: Comparison) -> str:
         tables=tables,
         verdict=verdict,
         words=words,
-        metric=METRICS[plan.protocol.metric],
+        method=method.paragraph(plan, result.overall, result.tasks.values()),
         looks=looks,
         numbers={label: number for number, label in enumerate(looks)},
         panels=svg_panels(result),
         about={contender.label: _about(result, contender) for contender in plan.contenders},
         is_tuned=any(entry.is_tuned for entry in plan.entries),
-        cost=cost(plan.protocol.trials, plan.protocol.tune_seeds),
-        single_seeds=single_seeds(plan),
+        sweep_seeds=sweep_seeds(plan),
         most_pairs=MOST_PAIRS,
         runs=_runs(result),
         phases=[phase for phase in PHASES if any(key.phase == phase for key in result.outcomes)],
@@ -65,20 +62,26 @@ def _about(result: Comparison, contender: Contender) -> dict[str, str]:
 
 
 def _runs(result: Comparison) -> dict[str, Any]:
-    """The reported runs come first. Each command is in three parts, of which two are shared."""
+    """Return the runs, each with the number that its command prints. The reported ones come first.
+
+    Each command is in three parts, of which two are shared.
+    """
     entries = {
         (entry.label, entry.task): number for number, entry in enumerate(result.plan.entries)
     }
+    tasks = {task.name: task for task in result.plan.tasks}
     flags: dict[str, int] = {}
     rows = []
     for key in sorted(result.outcomes, key=lambda key: key.phase != "report")[:MOST_RUNS]:
         run = result.outcomes[key]
         owners = result.plan.entries[entries[key[:2]]].owners
         flag = flags.setdefault(flags_of(key.values, owners), len(flags))
-        seed, score = str(key.seed), f"{run.score:,.6g}"
+        seed = str(key.seed)
+        score = f"{run.as_printed(tasks[key.task], result.protocol.metric):.6g}"
         rows.append([entries[key[:2]], key.phase, seed, score, flag, int(run.status == "diverged")])
     return {
         "entries": [[entry.label, entry.task, entry.command()] for entry in result.plan.entries],
+        "names": {name: tables.score_name(ranking) for name, ranking in result.tasks.items()},
         "flags": list(flags),
         "rows": rows,
     }

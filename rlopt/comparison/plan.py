@@ -7,7 +7,9 @@ from typing import Any, Self
 from rlopt.command_line import shell_command
 from rlopt.comparison.config import Protocol
 from rlopt.comparison.contenders import Contender, combined
+from rlopt.comparison.looks import Looks
 from rlopt.comparison.outcomes import Values
+from rlopt.comparison.pairs import Rules
 from rlopt.comparison.space import Owners, Space
 from rlopt.comparison.tasks import Task
 from rlopt.errors import UserError
@@ -20,6 +22,8 @@ from rlopt.settings.setup import Setup
 FORMAT = 4
 PLAN = "comparison.json"
 SIZES = ("metric", "seeds", "tunings", "trials", "tune_seeds")
+TERMS = ("against", "margin")  # of the judgement, which a resume may change
+PROGRESS = ("repeats_looks", "reached", "seconds", "runs")
 
 
 @dataclass
@@ -44,12 +48,23 @@ class Entry:
     def values(self, tuned: dict[str, Any]) -> Values:
         return tuple(({"lr": self.config.lr} | tuned).items())
 
-    def command(self) -> str:
-        """The train command without what is tuned and --seed, or nothing if flags cannot say it."""
+    @property
+    def default_values(self) -> Values:
+        """Return what it runs with if nothing is tuned. A written range stands at its middle."""
+        values = {}
+        for name in self.space:
+            owner = self.owners.get(name, "opt_args")
+            holder = vars(self.config) if owner == name else getattr(self.config, owner)
+            value = holder.get(name)
+            if isinstance(value, list) and len(value) == 1:  # This is so for --hidden.
+                (value,) = value
+            if isinstance(value, int | float):
+                values[name] = value
+        return self.values(values)
+
+    def settings(self, values: Values = ()) -> dict[str, Any]:
+        """Return the keywords for `rlopt.run` with these tuned values, and with no seed."""
         config = self.config
-        if not self.is_public or any(map(is_anonymous, config.names().values())):
-            return ""
-        words: list[Any] = ["python", "-m", "rlopt.train", "--opt", config.opt]
         usual: dict[str, Any] = vars(Config()) | {"engine": "compiled"}
         usual |= {name: getattr(config, name) for name in self.left_to_train}
         if config.agent == "reinforce" and config.batch > 1:
@@ -58,25 +73,47 @@ class Entry:
             usual["opt_args"] = Setup.of({"opt": config.opt}, ["opt"]).config.opt_args
         own = config.opt_args.items()
         fixed = {k: v for k, v in own if k not in self.space and usual["opt_args"].get(k, ...) != v}
-        settings = vars(config) | {"opt_args": fixed}
+        untuned = vars(config) | {"opt_args": fixed}
         for name, owner in self.owners.items():
             if owner == name:
-                settings[name] = None
+                untuned[name] = None
             else:
-                settings[owner] = {k: v for k, v in settings[owner].items() if k != name}
-        for name, value in settings.items():
-            unused = name in ("opt", "lr", "seed", "patience") or name.startswith("stop_")
-            if unused or value in (None, {}, usual[name]):
-                continue
-            try:
-                items = words_of(value) if isinstance(value, dict) else value
-            except UserError:
-                return ""
-            if isinstance(items, list):
-                words += [flag(name), *items]
-            else:  # argparse would take -1e-05 for a flag
-                words += [f"{flag(name)}={value}"] if "-" in str(value)[0] else [flag(name), value]
-        return shell_command(*words)
+                untuned[owner] = {k: v for k, v in untuned[owner].items() if k != name}
+
+        settings: dict[str, Any] = {"opt": config.opt}
+        for name, value in untuned.items():
+            unused = name in ("lr", "seed", "patience") or name.startswith("stop_")
+            if not unused and value not in (None, {}, usual[name]):
+                settings[name] = value
+        for name, value in values:
+            owner = name if name == "lr" else self.owners.get(name, "opt_args")
+            settings[owner] = value if owner == name else settings.get(owner, {}) | {name: value}
+        return settings
+
+    @property
+    def can_be_named(self) -> bool:
+        """Say whether flags can name its environment and all of its parts."""
+        return self.is_public and not any(map(is_anonymous, self.config.names().values()))
+
+    def command(self, values: Values = ()) -> str:
+        """Return the train command with these tuned values, or nothing if flags cannot say it."""
+        flags = as_flags(self.settings(values)) if self.can_be_named else ""
+        return flags and f"python -m rlopt.train {flags}"
+
+
+def as_flags(settings: dict[str, Any]) -> str:
+    """Return settings as a shell takes them, or nothing if flags cannot say them."""
+    words: list[Any] = []
+    for name, value in settings.items():
+        try:
+            items = words_of(value) if isinstance(value, dict) else value
+        except UserError:
+            return ""
+        if isinstance(items, list):
+            words += [flag(name), *items]
+        else:  # argparse would take -1e-05 for a flag
+            words += [f"{flag(name)}={value}"] if "-" in str(value)[0] else [flag(name), value]
+    return shell_command(*words)
 
 
 def flags_of(values: Values, owners: Owners | None = None) -> str:
@@ -104,6 +141,32 @@ class Plan:
     entries: list[Entry]  # task by task, in the contenders' order
     history: list[dict[str, Any]] = field(default_factory=list)  # each call's command and versions
     files: list[str] = field(default_factory=list)  # those in the folder that are rlopt's
+    repeats_looks: bool = False  # whether runs may be added after the first round
+    reached: dict[str, int] = field(default_factory=dict)  # each label's look, under --minutes
+    seconds: dict[str, float] = field(default_factory=dict)  # of a label's run, on average
+    runs: int | None = None  # how many there are, once the comparison is finished
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(entry.label for entry in self.entries))
+
+    @property
+    def looks(self) -> Looks:
+        return Looks(self.protocol.seeds, self.protocol.repeats, self.repeats_looks)
+
+    def entries_of(self, label: str) -> list[Entry]:
+        """Return a contender's entries, in the order of the tasks."""
+        return [entry for entry in self.entries if entry.label == label]
+
+    def rules(self, task: Task | None) -> Rules:
+        """Return the terms of the judgement on one task, or with None on all of them together."""
+        protocol = self.protocol
+        span = task.high - task.low if task else 1
+        if isinstance(protocol.margin, str):
+            margin = float(protocol.margin.removesuffix("%")) / 100 * span
+        else:  # Among several tasks, a score is a share of the range already.
+            margin = protocol.margin * (span if len(self.tasks) > 1 else 1)
+        return Rules(self.looks, protocol.metric, margin, span, protocol.against)
 
     @property
     def contenders(self) -> list[Contender]:
@@ -118,7 +181,7 @@ class Plan:
         opts = {contender.family: names[contender.label] for contender in self.contenders}
         return {
             "format_version": FORMAT,
-            **{name: getattr(self.protocol, name) for name in SIZES},
+            **{name: getattr(self.protocol, name) for name in SIZES + TERMS},
             "shared": _words(self.shared),
             "vary": _words(self.protocol.vary),
             "contenders": [
@@ -133,12 +196,15 @@ class Plan:
             "entries": [vars(entry) | {"config": entry.config.to_toml()} for entry in self.entries],
             "history": self.history,
             "files": self.files,
+            **{name: getattr(self, name) for name in PROGRESS},
         }
 
     @classmethod
     def from_json(cls, plan: dict[str, Any]) -> Self:
+        sizes = {name: plan[name] for name in SIZES}
+        terms: dict[str, Any] = {name: plan.get(name) for name in TERMS}
         return cls(
-            Protocol(**{name: plan[name] for name in SIZES}, vary=pairs(plan["vary"])),
+            Protocol(**sizes, **terms, vary=pairs(plan["vary"])),
             pairs(plan["shared"]),
             [
                 Contender(contender["label"], contender["opt"], pairs(contender["named"]))
@@ -151,6 +217,7 @@ class Plan:
             ],
             plan["history"],
             plan["files"],
+            **{name: plan[name] for name in PROGRESS if name in plan},
         )
 
 

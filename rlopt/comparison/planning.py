@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import re
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,11 @@ import numpy as np
 
 from rlopt.comparison import space
 from rlopt.comparison.config import MAX_TASKS, Protocol, listed
-from rlopt.comparison.contenders import Contender, contenders_from, shown
+from rlopt.comparison.contenders import Contender, contenders_from, label_for, shown
 from rlopt.comparison.isolation import Isolated
-from rlopt.comparison.plan import SIZES, Entry, Plan
+from rlopt.comparison.plan import SIZES, TERMS, Entry, Plan
 from rlopt.comparison.space import Space
-from rlopt.comparison.tasks import measured, suite
+from rlopt.comparison.tasks import GIVEN, measured, suite
 from rlopt.comparison.unit_rates import untrained_run
 from rlopt.errors import UserError
 from rlopt.optimizers import OPTIMIZERS
@@ -38,6 +39,7 @@ class Prepared:
     plan: Plan
     setups: dict[tuple[str, str], Setup] = field(default_factory=dict)  # by label and task
     isolated: dict[tuple[str, str], Isolated] = field(default_factory=dict)
+    objects: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)  # unnamed parts
     # Of one run: if its episodes stay as long as they start, and if they grow to their limit.
     seconds: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
     timed: dict[str, tuple[float, float]] = field(default_factory=dict)  # the same, by config
@@ -79,20 +81,33 @@ class Prepared:
 
 
 def prepare(
-    settings: dict[str, Any], preset: bool = False, saved: Plan | None = None, folder: Path = Path()
+    settings: dict[str, Any],
+    preset: bool = False,
+    saved: Plan | None = None,
+    folder: Path = Path(),
+    afresh: Collection[str] = (),
 ) -> Prepared:
-    """What `saved` holds stays as it is. Its code is trusted where it is named again, and may then
-    be in another place."""
+    """Return the plan for these settings, with its code.
+
+    What `saved` holds stays as it is, but for the tasks named in `afresh`, which are measured
+    again. Its code is trusted where it is named again, and may then be in another place.
+    """
     own = {k: v for k, v in settings.items() if k in Protocol.__dataclass_fields__}
     given = {k: v for k, v in settings.items() if k not in (*own, "env", "opt")}
     Config.of({key: value for key, value in given.items() if key not in PARTS})
     protocol = Protocol.of(own | ({"tune_seeds": 0} if "lr" in given else {}))
     opts = protocol.opts or ([settings["opt"]] if "opt" in settings else [])
     named = contenders_from(opts or ([] if saved else OPTIMIZERS), "lr" in given)
+    if saved:
+        had_presets = any("reaches" in task.settings for task in saved.tasks)
+        if preset and not had_presets:
+            raise changed("preset", False, True)
+        preset = had_presets
     envs = _environments(settings.get("env"), protocol.suite, preset, saved)
     for name in protocol.references.keys() - envs.keys():
         raise UserError(f"--references: {name} is not one of the tasks: {', '.join(envs)}")
     plan = Plan(protocol, given, named, [], [])
+    plan.repeats_looks = _repeats_looks(own, saved)
     named_now = [part for _, part in _parts_in(plan)]
     if saved:
         plan = _extended(saved, plan, {*own, *["tune_seeds"] * ("lr" in given)})
@@ -106,24 +121,29 @@ def prepare(
     old_tasks = {task.name: task for task in saved.tasks} if saved else {}
     to_check = [k for k, v in given.items() if saved and (k in NAMES or saved.shared.get(k) != v)]
     old_entries = {(kept.label, kept.task): kept for kept in saved.entries} if saved else {}
+    _check_the_terms(plan.protocol, contenders, len(envs))
     for name, (env, comes_with) in envs.items():
         old = old_tasks.get(name)
-        below = _untuned(old.settings if old else comes_with, plan.protocol)
         shared = plan.shared | {"env": old.env if old and env is None else env}
-        task = (
-            old if old and old.references else measured(name, comes_with, overlaid(below, shared))
-        )
-        if references := protocol.references.get(name):
-            if old and references != (old.low, old.high):
-                raise changed("references", (old.low, old.high), references)
-            task.low, task.high, task.references = *references, "given with --references"
+        references = protocol.references.get(name)
+        if old and references and references != (old.low, old.high):
+            raise changed("references", (old.low, old.high), references)
+        if old and old.references == GIVEN:
+            references = old.low, old.high
+        if old and old.references and name not in afresh:
+            task = old
+        else:
+            comes_with = old.comes_with if old else comes_with
+            below = _untuned(comes_with, plan.protocol)
+            task = measured(name, comes_with, overlaid(below, shared), references)
         for unit in given.keys() & {"episodes", "steps"}:
             if (unit, int(float(given[unit]))) != (task.unit, task.budget):
                 raise changed(unit, f"{task.budget} {task.unit}", given[unit])
         plan.tasks.append(task)
         below = _untuned(task.settings, plan.protocol)
         for contender in contenders:
-            if entry := old_entries.get((contender.label, name)):
+            entry = None if name in afresh else old_entries.get((contender.label, name))
+            if entry:
                 again = {k: given[k] for k in to_check if k not in contender.named}
                 parts = (contender.named | {"opt": contender.opt}).items()
                 again |= {k: part for k, part in parts if k in NAMES and part in named_now}
@@ -134,7 +154,36 @@ def prepare(
                 setup = contender.setup(below, shared)
             ranges = {} if entry else contender.checked_ranges(below, shared)
             prepared.add(contender, name, setup, entry, ranges)
+            parts = (shared | contender.named | {"opt": contender.opt}).items()
+            prepared.objects[contender.label, name] = {
+                key: part
+                for key, part in parts
+                if key in PARTS and not isinstance(part, str | Path)
+            }
     return prepared
+
+
+def _repeats_looks(given: dict[str, Any], saved: Plan | None) -> bool:
+    """Say whether runs may be added after the first round. Naming a size fixes it."""
+    if "minutes" in given:
+        return True
+    if "seeds" in given or "tunings" in given:
+        named_as_saved = saved and all(
+            getattr(Protocol.of({name: given[name]}), name) == getattr(saved.protocol, name)
+            for name in given.keys() & {"seeds", "tunings"}
+        )
+        return bool(saved and named_as_saved and saved.repeats_looks)
+    return saved.repeats_looks if saved else True
+
+
+def _check_the_terms(protocol: Protocol, contenders: list[Contender], tasks: int) -> None:
+    if protocol.against:
+        protocol.against = label_for(protocol.against, contenders)
+    if tasks > 1 and not isinstance(protocol.margin, str) and protocol.margin >= 1:
+        raise UserError(
+            f"--margin {protocol.margin:g} is more than a whole task's range, since scores on "
+            "several tasks run from 0 to 1: give a share such as 0.05 or 5%"
+        )
 
 
 def _left_to_train(setup: Setup, is_stock: bool) -> list[str]:
@@ -173,6 +222,8 @@ def _extended(saved: Plan, new: Plan, given: set[str]) -> Plan:
             setattr(protocol, name, before)
         elif now < before if name == "seeds" else now != before:
             raise changed(name, before, now)
+    for name in set(TERMS) - given:
+        setattr(protocol, name, getattr(old, name))
     if protocol.vary and protocol.vary.keys() != old.vary.keys():
         raise changed("vary", list(old.vary), list(protocol.vary))
     protocol.vary = {
@@ -188,8 +239,16 @@ def _extended(saved: Plan, new: Plan, given: set[str]) -> Plan:
                     key, f"{before.get(key)} for {contender.label}", contender.named.get(key)
                 )
         families[contender.label] = contender
-    shared = saved.shared | new.shared
-    return Plan(protocol, shared, list(families.values()), [], [], saved.history, saved.files)
+    keeps_its_looks = new.repeats_looks and protocol.seeds == old.seeds
+    return replace(
+        new,
+        shared=saved.shared | new.shared,
+        families=list(families.values()),
+        history=list(saved.history),
+        files=saved.files,
+        reached=dict(saved.reached) if keeps_its_looks else {},
+        seconds=dict(saved.seconds),
+    )
 
 
 def _environments(

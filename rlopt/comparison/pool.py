@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import joblib
+import numpy as np
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from rlopt.comparison import jobs
 from rlopt.comparison.contenders import words
 from rlopt.comparison.isolation import Isolated, OtherCode, Shipped
 from rlopt.comparison.planning import Prepared
+from rlopt.comparison.space import rounded
 from rlopt.errors import AGENTS, UserError
 from rlopt.settings.config import NAMES
 from rlopt.settings.user_files import hash_of_files
@@ -39,6 +41,7 @@ class Pool:
         self.client: Any = None  # Dask's, while started
         self.digests = {where: version_of(setup) for where, setup in setups.items()}
         self.shipped: dict[tuple[str, str], Shipped] = {}
+        self.taken: dict[tuple[str, str], list[float]] = {}  # the seconds of each finished run
 
     @contextlib.contextmanager
     def started(self) -> Iterator[None]:
@@ -51,10 +54,12 @@ class Pool:
         failures: list[tuple[Any, Exception]] = []
         missing = {key: place for place, key in enumerate(keys)}
         wanted = itertools.takewhile(lambda _: not failures, self._jobs(keys))
-        for done, failure in self._on_cluster(wanted) if self.client else self._on_cores(wanted):
+        returned = self._on_cluster(wanted) if self.client else self._on_cores(wanted)
+        for done, failure, seconds in returned:
             keep(done)
-            for key, _ in done:
+            for (key, _), taken in zip(done, seconds):
                 del missing[key]
+                self.taken.setdefault(key[:2], []).append(taken)
             failures += [failure] if failure else []
         if not failures:
             return
@@ -67,11 +72,22 @@ class Pool:
             at = f" at {words(dict(key.values))}" if hasattr(key, "values") else ""
             raise UserError(f"{key.label} failed on {key.task}{at}, seed {key.seed}: {cause}")
 
+    def seconds_by_label(self) -> dict[str, float]:
+        """Return the time that one more run adds, for the contenders that have had runs here."""
+        workers = sum(self.client.nthreads().values()) if self.client else self.workers
+        on_each_task: dict[str, list[float]] = {}
+        for (label, _), seconds in self.taken.items():
+            typical = np.mean(np.minimum(seconds, 5 * np.median(seconds)))  # A first run compiles.
+            on_each_task.setdefault(label, []).append(typical / max(1, workers))
+        return {label: rounded(float(np.mean(each)), 2) for label, each in on_each_task.items()}
+
     def _jobs(self, keys: list[Any]) -> list[jobs.Job]:
         result, tasks = [], {task.name: task for task in self.prepared.plan.tasks}
         for where, group in itertools.groupby(keys, lambda key: key[:2]):
             config, runs = self.prepared.setups[where].config, list(group)
-            size = int(JOB_SECONDS / self.prepared.seconds[where][1]) + 1
+            recent = self.taken.get(where, [])[-20:]
+            seconds = np.median(recent) if recent else self.prepared.seconds[where][1]
+            size = int(JOB_SECONDS / seconds) + 1
             size = min(size, 40, -(-len(keys) // (2 * self.workers)))
             rest = config, self._sources(where), tasks[where[1]], self.protocol.metric
             result += [jobs.Job(runs[k : k + size], *rest) for k in range(0, len(runs), size)]
@@ -85,7 +101,7 @@ class Pool:
             self.shipped[where] = Shipped.of(isolated, self.prepared.setups[where].config)
         return self.shipped[where]
 
-    def _on_cores(self, wanted: Iterator[jobs.Job]) -> Iterator[Any]:
+    def _on_cores(self, wanted: Iterator[jobs.Job]) -> Iterator[jobs.Returned]:
         if self.workers == 1:
             yield from (job() for job in wanted)
             return
@@ -99,7 +115,7 @@ class Pool:
         except TerminatedWorkerError as error:
             raise _died(error) from error
 
-    def _on_cluster(self, wanted: Iterator[jobs.Job]) -> Iterator[Any]:
+    def _on_cluster(self, wanted: Iterator[jobs.Job]) -> Iterator[jobs.Returned]:
         """Not through joblib, whose Dask backend waits for ever on a job that lost its worker."""
         from distributed import KilledWorker, wait
 

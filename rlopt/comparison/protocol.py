@@ -1,149 +1,165 @@
-"""The protocol: which runs a comparison consists of, and in what order.
+"""The protocol says which runs a comparison consists of, and in what order.
 
 Each contender is tuned several times on each task, and each tuning's winner runs on its share of
-the reported seeds. So the spread of the reported scores holds the luck of tuning too.
+the reported seeds. So the spread of the scores holds the luck of tuning too. Further rounds go to
+the pairs in doubt. Last, a play-off picks one setting for each contender, and sweeps move about it.
 """
 
-import itertools
-from collections.abc import Callable, Generator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
-from rlopt.comparison import space, tuning
-from rlopt.comparison.config import MAX_SEEDS
-from rlopt.comparison.outcomes import Key, Outcome, Values
+from rlopt.comparison import playoff, rounds, sweeps, trials
+from rlopt.comparison.judgement import Judgement
+from rlopt.comparison.outcomes import Key, Outcome, Values, floor_of
 from rlopt.comparison.plan import Entry, Plan
+from rlopt.comparison.rounds import LookOfEach
+from rlopt.comparison.samples import Sample
+from rlopt.comparison.steps import Answer, interleaved
+
+Where = tuple[str, str]  # a label and a task
 
 
-class RateQuery(NamedTuple):
-    """Asks for the unit rate under each trial's arguments."""
+class Conductor:
+    """This takes a comparison through its rounds. Given the same results, it asks for the same."""
 
-    label: str
-    task: str
-    seed: int
-    trials: tuple[Values, ...]
+    def __init__(self, plan: Plan, saved: Mapping[Key, Outcome], answer: Answer) -> None:
+        self.plan = plan
+        self.answer = answer
+        self.looks: LookOfEach = {}
+        self.asked: set[Any] = set()
+        self.reported: dict[Where, dict[Key, Outcome]] = {}
+
+        # A saved run on a reported seed shows what its tuning came to.
+        self.winners = {
+            (*key[:2], key.tuning): key.values for key in saved if key.phase == "report"
+        }
+
+    def decide(self) -> None:
+        """Make the first round, those within the allowance, and any that --minutes once added."""
+        plan = self.plan
+        self.reach(dict.fromkeys(plan.labels, 0))
+        if not plan.repeats_looks:
+            return
+        while self.next_round(lambda looks: rounds.is_within_the_allowance(plan, looks)):
+            pass
+        self.reach({k: max(look, plan.reached.get(k, 0)) for k, look in self.looks.items()})
+
+    def wanted(self, is_affordable: Callable[[LookOfEach], bool]) -> LookOfEach:
+        """Return the looks after one more round. They are today's if nothing is to be added."""
+        return rounds.next_looks(
+            self.judgement(),
+            self.looks,
+            lambda looks: rounds.is_within_limits(self.plan, looks) and is_affordable(looks),
+        )
+
+    def next_round(self, is_affordable: Callable[[LookOfEach], bool]) -> bool:
+        """Make another round, and say whether it added anything."""
+        wanted = self.wanted(is_affordable)
+        adds_runs = wanted != self.looks
+        if adds_runs:
+            self.reach(wanted)
+        return adds_runs
+
+    def reach(self, looks: LookOfEach) -> None:
+        """Make the tunings and the reported runs that each contender has at its look."""
+        plan = self.plan
+        self.looks = looks
+        pending = {
+            (entry.label, entry.task, number): trials.tuned(plan, entry, number)
+            for entry in plan.entries
+            for number in range(plan.looks.tunings(looks[entry.label]))
+            if entry.is_tuned and (entry.label, entry.task, number) not in self.winners
+        }
+        self.winners |= interleaved(pending, self._ask)
+
+        keys = {(entry.label, entry.task): self._reported_keys(entry) for entry in plan.entries}
+        answers = self._ask([key for own in keys.values() for key in own])
+        self.reported = {where: {key: answers[key] for key in own} for where, own in keys.items()}
+
+    def judgement(self) -> Judgement:
+        plan = self.plan
+        samples = []
+        for label in plan.labels:
+            runs = [list(self.reported[label, task.name].values()) for task in plan.tasks]
+            is_tuned = any(entry.is_tuned for entry in plan.entries_of(label))
+            samples.append(Sample(label, plan.tasks, runs, is_tuned))
+        return Judgement(samples, plan.rules(plan.tasks[0] if len(plan.tasks) == 1 else None))
+
+    def recommend(self) -> None:
+        """Choose each tuned contender's setting for each task and for all, and sweep about it."""
+        plan = self.plan
+        playoffs = {
+            (entry.label, entry.task): playoff.played_off(plan, [entry], self._finalists(entry))
+            for entry in plan.entries
+            if entry.is_tuned
+        }
+        for_each = interleaved(playoffs, self._ask)
+        for_all = {label: setting for (label, _), setting in for_each.items()}
+        if len(plan.tasks) > 1:
+            transfers = {}
+            for label in for_all:
+                winners = [for_each[label, task.name][0] for task in plan.tasks]
+                transfers[label] = playoff.played_off(plan, plan.entries_of(label), winners)
+            for_all = interleaved(transfers, self._ask)
+
+        keys = []
+        for label in plan.labels:
+            if label in for_all:
+                keys += sweeps.sweep_keys(plan, plan.entries_of(label), for_all[label])
+        self._ask(keys)
+
+    def is_used(self, key: Key) -> bool:
+        """Say whether a saved run belongs to the comparison as it now stands."""
+        if key.phase in ("tune", "budget"):
+            return key.tuning < self.plan.looks.tunings(self.looks[key.label])
+        return key in self.asked
+
+    def _ask(self, keys: list[Any]) -> Mapping[Any, Any]:
+        self.asked.update(keys)
+        return self.answer(keys)
+
+    def _reported_keys(self, entry: Entry) -> list[Key]:
+        plan = self.plan
+        where = entry.label, entry.task
+        count = plan.looks.seeds(self.looks[entry.label])
+        keys = []
+        for place, number in enumerate(plan.looks.tuning_of_each(count).tolist()):
+            number = number if entry.is_tuned else 0
+            values = self.winners.get((*where, number), entry.values({}))
+            keys.append(Key(*where, "report", number, 0, values, plan.seed + place))
+        return keys
+
+    def _finalists(self, entry: Entry) -> list[Values]:
+        """Return the winners of an entry's tunings that did best on their reported seeds."""
+        reported = self.reported[entry.label, entry.task]
+        (task,) = (task for task in self.plan.tasks if task.name == entry.task)
+        floor = floor_of(reported.values())
+        scores: dict[Values, list[float]] = {}
+        for key, run in reported.items():
+            score = run.with_floor(floor, task, self.plan.protocol.metric).score
+            scores.setdefault(key.values, []).append(score)
+        return sorted(scores, key=lambda values: -np.mean(scores[values]))[: playoff.FINALISTS]
 
 
-Steps = Generator[list[Any], list[Any], Values]  # yields keys or queries, and is sent the answers
-Answer = Callable[[list[Any]], Mapping[Any, Any]]
-
-
-def run_protocol(plan: Plan, saved: Mapping[Key, Outcome], answer: Answer) -> None:
-    """`answer` runs whichever of the keys and queries it is given are still missing."""
-    chosen = {(*k[:2], k.tuning): k.values for k in saved if k.phase == "report"}
-    pending = {
-        name: _tuned(plan, entry, number)
-        for entry in plan.entries
-        for number in range(plan.protocol.repeats if entry.is_tuned else 0)
-        if (name := (entry.label, entry.task, number)) not in chosen
-    }
-    chosen |= _interleaved(pending, answer)
-    keys = []
-    for entry, k in itertools.product(plan.entries, range(plan.protocol.seeds)):
-        number = k % plan.protocol.tunings if entry.is_tuned else 0
-        values = chosen.get((entry.label, entry.task, number), entry.values({}))
-        keys.append(Key(entry.label, entry.task, "report", number, 0, values, plan.seed + k))
-    answer(keys)
-    _interleaved(
-        {label: _single(plan, label, chosen) for label in _tuned_on_several_tasks(plan)}, answer
-    )
+def last_runs(plan: Plan, label: str) -> int:
+    """Return the most runs that a contender's play-offs and sweeps can take."""
+    entries = [entry for entry in plan.entries_of(label) if entry.is_tuned]
+    tasks = len(entries)
+    candidates = 1 + min(playoff.FINALISTS, plan.protocol.repeats)
+    on_each_task = candidates * playoff.playoff_seeds(plan, 1) + playoff.fresh_seeds(plan, 1)
+    if tasks > 1:
+        on_each_task += (1 + tasks) * playoff.playoff_seeds(plan, tasks)
+        on_each_task += playoff.fresh_seeds(plan, tasks)
+    points = sum(len(sweeps.moves(entry, entry.default_values)) for entry in entries)
+    return tasks * on_each_task + points * sweeps.sweep_seeds(plan)
 
 
 def expected_runs(plan: Plan) -> int:
-    protocol, tasks = plan.protocol, len(plan.tasks)
-    each = tuning.cost(protocol.trials, protocol.tune_seeds) + len(budgets(protocol.trials))
-    tuned = sum(entry.is_tuned for entry in plan.entries) * protocol.repeats * each
-    single = (
-        len(_tuned_on_several_tasks(plan))
-        * tasks
-        * (tasks * _transfer_seeds(plan) + single_seeds(plan))
-    )
-    return len(plan.entries) * protocol.seeds + tuned + single
-
-
-def budgets(trials: int) -> list[int]:
-    """The numbers of trials after which the best so far gets a fresh run."""
-    return [count for count in (1, 4, 16, 64, 256) if count < trials]
-
-
-def single_seeds(plan: Plan) -> int:
-    return -(-plan.protocol.seeds // 4)
-
-
-def best_single(plan: Plan, runs: Mapping[Key, Outcome]) -> Values:
-    """Of one contender's runs in the phase `transfer`, the values with the best normalized mean."""
-    tasks, scores = {task.name: task for task in plan.tasks}, dict[Values, list[Any]]()
-    for key in sorted(runs):
-        scores.setdefault(key.values, []).append(tasks[key.task].normalized(runs[key].score))
-    return max(scores, key=lambda values: float(np.mean(scores[values])))
-
-
-def _interleaved(pending: dict[Any, Steps], answer: Answer) -> dict[Any, Values]:
-    results, wanted = {}, {name: next(steps) for name, steps in pending.items()}
-    while wanted:
-        answers = answer([key for some in wanted.values() for key in some])
-        for name in list(wanted):
-            try:
-                wanted[name] = pending[name].send([answers[key] for key in wanted[name]])
-            except StopIteration as end:
-                results[name] = end.value
-                del wanted[name]
-    return results
-
-
-def _tuned(plan: Plan, entry: Entry, number: int) -> Steps:
-    """Every run has a seed of its own, and every contender the same series of them."""
-    protocol, where = plan.protocol, (entry.label, entry.task)
-    seeds = itertools.count(first := plan.seed + MAX_SEEDS * (1 + number))
-    points = space.points(protocol.trials, 1 + len(entry.space), entry.task, first)
-    trials = [space.values_at(entry.space, point[1:]) for point in points]
-    finds_rate = entry.tunes_rate and "lr" not in entry.space  # A rate may have a range of its own.
-    if finds_rate:
-        (units,) = yield [RateQuery(*where, next(seeds), tuple(tuple(t.items()) for t in trials))]
-
-    def values(trial: int, size: float) -> Values:
-        rate = {"lr": space.rounded(units[trial] * 10**size)} if finds_rate else {}
-        return entry.values(trials[trial] | rate)
-
-    search, done = tuning.tune(points, protocol.tune_seeds, finds_rate), list[Any]()
-    runs = next(search)
-    try:
-        while True:
-            keys = [Key(*where, "tune", number, run[0], values(*run), next(seeds)) for run in runs]
-            scores = [outcome.score for outcome in (yield keys)]
-            done += zip([size for _, size in runs], scores)
-            runs = search.send(scores)
-    except StopIteration as end:
-        winner = values(*end.value)
-    sizes, firsts = np.array(done).T
-    keys = []
-    for count in budgets(protocol.trials):
-        so_far = list(range(count))
-        best = int(tuning.merits(sizes, points[:, 1:], so_far, [*firsts[:count]], so_far).argmax())
-        keys.append(Key(*where, "budget", number, count, values(best, sizes[best]), next(seeds)))
-    yield keys
-    return winner
-
-
-def _tuned_on_several_tasks(plan: Plan) -> list[str]:
-    """The contenders for which one setting is to be found for all tasks."""
-    tuned = dict.fromkeys(entry.label for entry in plan.entries if entry.is_tuned)
-    return list(tuned) if len(plan.tasks) > 1 else []
-
-
-def _transfer_seeds(plan: Plan) -> int:
-    return -(-plan.protocol.tune_seeds // 4)
-
-
-def _single(plan: Plan, label: str, chosen: dict[Any, Values]) -> Steps:
-    """Each task's first winner runs on every task, and the best of them on reported seeds."""
-    names = [task.name for task in plan.tasks]
-    winners = dict.fromkeys(chosen[label, name, 0] for name in names)
-    first = plan.seed + 2 * MAX_SEEDS - _transfer_seeds(plan)  # past all that the tuning used
-    grid = itertools.product(names, winners, range(first, plan.seed + 2 * MAX_SEEDS))
-    keys = [Key(label, name, "transfer", 0, 0, values, seed) for name, values, seed in grid]
-    best = best_single(plan, dict(zip(keys, (yield keys))))
-    fresh = itertools.product(names, range(plan.seed, plan.seed + single_seeds(plan)))
-    yield [Key(label, name, "single", 0, 0, best, seed) for name, seed in fresh]
-    return best
+    """Return about how many runs the comparison takes, if it uses up its allowance."""
+    total = 0
+    for label, allowed in rounds.most_allowed(plan).items():
+        look = max(allowed, plan.reached.get(label, 0))
+        total += rounds.runs_until(plan, label, look) + last_runs(plan, label)
+    return total

@@ -1,5 +1,6 @@
 """The files that show a finished comparison. All of them can be made again from its journal."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -8,11 +9,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from rlopt.comparison import tables
-from rlopt.comparison.figures import sheets, styled
+from rlopt.comparison import latex, method
 from rlopt.comparison.journal import write_plan
 from rlopt.comparison.page import page_of
-from rlopt.comparison.result import Comparison
+from rlopt.comparison.plots.figures import sheets, styled
+from rlopt.comparison.result import ALWAYS_WRITTEN, Comparison
 from rlopt.records.board import Board
 from rlopt.records.files import as_text, replacing, write_json, write_text
 from rlopt.records.plots import save
@@ -24,16 +25,16 @@ TWINS = {ord(sign): ord(sign) + 0xFEE0 for sign in '<>:"/\\|?*'}
 
 def write_all(result: Comparison, folder: Path) -> None:
     figures, plan = sheets(result), result.plan
-    names = ["runs.csv", "curves.csv", "summary.json", "table.tex", "report.html", "tensorboard"]
-    names += [f"{name}.{kind}" for name in figures for kind in ("png", "pdf")]
-    plan.files = sorted({*plan.files, *names})
+    pictures = [f"{name}.{kind}" for name in figures for kind in ("png", "pdf")]
+    plan.files = sorted({*plan.files, *ALWAYS_WRITTEN, *pictures})
     write_plan(folder, plan)
 
     _write_csv(folder / "runs.csv", result.rows())
     _write_csv(folder / "curves.csv", _points(result))
     write_json(folder / "summary.json", result.summary())
-    table = tables.paper(result.overall, result.tasks, result.protocol.metric)
-    write_text(folder / "table.tex", tables.latex(table))
+    write_text(folder / "table.tex", latex.table_of(result.overall, result.tasks))
+    paragraph = method.paragraph(plan, result.overall, result.tasks.values())
+    write_text(folder / "method.txt", paragraph + "\n")
     _write_events(result, folder / "tensorboard")
     with styled(result):
         for name, figure in figures.items():
@@ -62,20 +63,29 @@ def _points(result: Comparison) -> Iterator[dict[str, Any]]:
 
 
 def _write_events(result: Comparison, root: Path) -> None:
-    """One curve a contender: the mean over its seeds, under the tags that a single run uses."""
-    for task, place in zip(result.plan.tasks, _folder_names(result.tasks)):
-        standings = result.tasks[task.name].standings
-        for name, standing in zip(
-            _folder_names(standing.label for standing in standings), standings
-        ):
-            folder = root / (place if len(result.tasks) > 1 else "") / name
+    """Write one curve a contender: the mean over its seeds, under the tags of a single run."""
+    names = _folder_names(result.plan.labels)
+    places = _folder_names(result.tasks) if len(result.tasks) > 1 else [""]
+    for place, name in itertools.product({"", *places}, names):
+        _remove_events(root / place / name)  # Before a resume, there may have been only one task.
+
+    for task, place in zip(result.plan.tasks, places):
+        for name, standing in zip(names, result.tasks[task.name].standings):
+            folder = root / place / name
             folder.mkdir(parents=True, exist_ok=True)
             board = Board()
-            for end, mean, steps in zip(
-                task.ends, standing.returns.mean(0), standing.steps.mean(0)
-            ):
+            means = standing.returns.mean(axis=0)
+            for end, mean, steps in zip(task.ends, means, standing.steps.mean(axis=0)):
                 board.scalars(end, {"episode/return": mean, "episode/env_steps": steps})
             board.flush(folder)
+
+
+def _remove_events(folder: Path) -> None:
+    """Remove the event files that rlopt wrote here, and the folder if that leaves it empty."""
+    for path in folder.glob("events.out.tfevents." + "[0-9]" * 6):
+        path.unlink()
+    with contextlib.suppress(OSError):
+        folder.rmdir()
 
 
 def _folder_names(labels: Iterable[str]) -> list[str]:

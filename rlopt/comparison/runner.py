@@ -3,35 +3,31 @@
 import contextlib
 import datetime
 import importlib.metadata
-import itertools
 import platform
-import shutil
 import sys
-from collections.abc import Callable
+import time
 from pathlib import Path
 from typing import Any
 
-from rlopt.comparison import journal
+from rlopt.comparison import journal, resuming
 from rlopt.comparison.config import MAX_RUNS, listed
 from rlopt.comparison.contenders import shown
-from rlopt.comparison.jobs import Done
 from rlopt.comparison.journal import Record
-from rlopt.comparison.outcomes import Key
-from rlopt.comparison.plan import PLAN
-from rlopt.comparison.planning import prepare
+from rlopt.comparison.plan import FORMAT, PLAN
+from rlopt.comparison.planning import Prepared, prepare
+from rlopt.comparison.playing import Callback, Player
 from rlopt.comparison.pool import Pool
-from rlopt.comparison.protocol import expected_runs, run_protocol
-from rlopt.comparison.result import FILES, Comparison, is_complete
+from rlopt.comparison.protocol import expected_runs
+from rlopt.comparison.result import FILES, Comparison
 from rlopt.errors import UserError
 from rlopt.records.files import claim, locked, refuse_if_taken, writing
 from rlopt.settings import read_toml
 from rlopt.settings.config import Files
 from rlopt.settings.parts import short_name
 from rlopt.settings.sources import gather
-from rlopt.terminal import progress_bar, watched
+from rlopt.terminal import watched
 from rlopt.training.summary import resume_command
 
-Callback = Callable[[int, int], object]
 SLOW = 90  # seconds, from which a comparison starts with an estimate of its time
 LIBRARIES = ("rlopt-lab", "numpy", "scipy", "numba", "gymnasium")
 
@@ -62,10 +58,12 @@ def compare_optimizers(
 def compare(
     given: dict[str, Any], quiet: bool = False, command: str = "", callback: Callback | None = None
 ) -> Comparison:
-    """A `command` from the shell always gets a folder."""
+    """Run a comparison. A `command` from the shell always gets a folder."""
+    started = time.monotonic()
     settings, files = _gathered(given)
     with contextlib.ExitStack() as stack:
-        folder, saved = Path(files.resume) if files.resume else None, None
+        folder = Path(files.resume) if files.resume else None
+        saved = None
         if folder:
             if (folder / PLAN).is_file():
                 stack.enter_context(locked(folder))
@@ -73,39 +71,42 @@ def compare(
         elif files.out:
             refuse_if_taken(Path(files.out), FILES)
         prepared = prepare(settings, files.preset, saved.plan if saved else None, folder or Path())
-        plan, expected = prepared.plan, expected_runs(prepared.plan)
-        if expected > MAX_RUNS:
-            raise UserError(f"--seeds, --trials: {expected:,} runs; the limit is {MAX_RUNS:,}")
         if files.out or command:
-            plan.to_json()  # which refuses settings that cannot be saved
-        left = max(0, expected - len(saved.runs)) if saved else expected
-        seconds = [sum(ends) * left / len(plan.entries) for ends in zip(*prepared.seconds.values())]
-        pool = Pool(prepared, seconds[1])
-        stack.enter_context(pool.started())
-        if not quiet and not pool.client and seconds[1] > SLOW * pool.workers:
-            print(_estimate(left, *(s / pool.workers for s in seconds)), file=sys.stderr)
+            prepared.plan.to_json()  # which refuses settings that cannot be saved
+        pool = _started_pool(prepared, saved, quiet, stack)
 
-        record = Record(plan, saved.runs, saved.codes) if saved else Record(plan)
-        if saved and folder and saved.format == 1 and is_complete(record):
-            return Comparison.load(folder)
-        if not (saved and is_complete(record)):
+        record = Record(prepared.plan)
+        adds_nothing = saved is not None and resuming.adds_nothing(saved, prepared.plan)
+        if saved and folder:
+            if adds_nothing and saved.format < FORMAT:
+                return Comparison.load(folder)
+            outdated = resuming.outdated(saved, pool, folder, adds_nothing)
+            if edited_tasks := resuming.wholly_outdated(saved, outdated):
+                prepared = prepare(settings, files.preset, saved.plan, folder, edited_tasks)
+                pool = _started_pool(prepared, saved, True, stack)
+            record = Record(prepared.plan, saved.runs, saved.codes)
+            if adds_nothing:
+                record.plan.runs = saved.plan.runs
+        plan = record.plan
+        if not adds_nothing:
             plan.history.append(_provenance(command or _call(given)))
         if saved and folder:
-            _drop_outdated_runs(saved, record, folder, pool)
+            resuming.reopen(record, saved, outdated, folder, pool)
 
-        def keep(done: Done) -> None:
+        def save(lines: list[dict[str, Any]], with_the_plan: bool) -> None:
             nonlocal folder
-            if not folder and (files.out or command):  # it is made with the first finished run
+            if not folder and (files.out or command):  # It is made with the first finished run.
                 config = plan.entries[0].config
                 name = plan.tasks[0].name if len(plan.tasks) == 1 else f"{len(plan.tasks)}-tasks"
                 folder = claim(files.out, ("compare", name, short_name(config.features)), stack)
+                with_the_plan = True
+            if folder and with_the_plan:
                 journal.write_plan(folder, plan)
-            if folder:
-                lines = [journal.line_of(key, run, pool.digests[key[:2]]) for key, run in done]
+            if folder and lines:
                 journal.append(folder, lines)
 
         try:
-            _play(record, pool, keep, expected, quiet, callback)
+            Player(record, pool, save, callback).play(started, quiet)
         except (UserError, KeyboardInterrupt) as error:
             if folder and record.runs:
                 advice = f"Finished runs are saved. Resume: {resume_command('compare', folder)}"
@@ -114,13 +115,30 @@ def compare(
                 print(advice)
             raise
 
-        result = Comparison.of(record, folder)
+        result = Comparison.of(record, folder, prepared.objects)
         if folder:
             from rlopt.comparison.report import write_all
 
             with writing(folder):
                 write_all(result, folder)
         return result
+
+
+def _started_pool(
+    prepared: Prepared, saved: Record | None, quiet: bool, stack: contextlib.ExitStack
+) -> Pool:
+    """Return the workers for a plan. If it will take long, say so first."""
+    plan = prepared.plan
+    expected = expected_runs(plan)
+    if expected > MAX_RUNS:
+        raise UserError(f"--seeds, --trials: {expected:,} runs; the limit is {MAX_RUNS:,}")
+    left = max(0, expected - len(saved.runs)) if saved else expected
+    least, most = (sum(ends) * left / len(plan.entries) for ends in zip(*prepared.seconds.values()))
+    pool = Pool(prepared, most + 60 * (plan.protocol.minutes or 0))
+    stack.enter_context(pool.started())
+    if not quiet and not pool.client and most > SLOW * pool.workers:
+        print(_estimate(left, least / pool.workers, most / pool.workers), file=sys.stderr)
+    return pool
 
 
 def _gathered(given: dict[str, Any]) -> tuple[dict[str, Any], Files]:
@@ -134,92 +152,6 @@ def _gathered(given: dict[str, Any]) -> tuple[dict[str, Any], Files]:
     in_file = read_toml(files.config).get("preset") if files.config else None
     files.preset = Files.of({"preset": given.get("preset", in_file)}).preset
     return settings, files
-
-
-def _drop_outdated_runs(saved: Record, record: Record, folder: Path, pool: Pool) -> None:
-    """Drop the saved runs of other code than today's: two versions must not be mixed."""
-    for name in set(FILES) - set(record.plan.files):
-        if (folder / name).exists():
-            raise UserError(f"{folder / name} is not rlopt's, and would be overwritten: move it")
-    outdated = {
-        where
-        for where, code in record.codes.items()
-        if not journal.is_same_code(code, pool.digests[where])
-    }
-    if outdated and is_complete(record):
-        raise UserError(
-            f"the code of {min(outdated)[0]} has changed since this comparison was finished. Its "
-            "results stay as they are: read them with rlopt.load, or start a new comparison"
-        )
-    best: dict[Any, Key] = {}
-    for key in (
-        () if is_complete(record) else sorted(record.runs, key=lambda k: record.runs[k].score)
-    ):
-        best[key[:2]] = key
-    for where in best.keys() - outdated:
-        # An edit anywhere else shows when a run is repeated, unless no two runs are alike anyway.
-        run, again = record.runs[best[where]], _totals(pool, best[where])
-        if again != (run.steps, run.mean_return) and again == _totals(pool, best[where]):
-            outdated.add(where)
-
-    if (outdated and (folder / "summary.json").exists()) or saved.format == 1:
-        kept = next(p for k in itertools.count(1) if not (p := folder / f"earlier-{k}").exists())
-        with writing(folder):
-            shutil.copytree(folder, kept, ignore=shutil.ignore_patterns("earlier-*", ".lock"))
-        print(f"The earlier results are kept in {kept}.", file=sys.stderr)
-    for where in sorted(outdated):
-        record.forget(where)
-    for label in sorted({label for label, _ in outdated}):
-        print(
-            f"Running {label} again: its code was edited, or acts otherwise here.", file=sys.stderr
-        )
-    lines = [{"forget": where} for where in sorted(outdated)]
-    if saved.format == 1:  # each format's reader skips the other's lines
-        runs = record.runs.items()
-        journal.append(folder, [journal.line_of(k, run, pool.digests[k[:2]]) for k, run in runs])
-    elif lines:
-        journal.append(folder, lines)
-    journal.write_plan(folder, record.plan)
-
-
-def _totals(pool: Pool, key: Key) -> tuple[int, float]:
-    done: Done = []
-    pool.run([key], done.extend)
-    return done[0][1].steps, done[0][1].mean_return
-
-
-def _play(
-    record: Record,
-    pool: Pool,
-    save: Callable[[Done], None],
-    expected: int,
-    quiet: bool,
-    callback: Callback | None,
-) -> None:
-    """Go through the protocol, running only what is not saved yet."""
-    answers: dict[Any, Any] = dict(record.runs)
-    with progress_bar(max(expected, len(answers)), len(answers), "run", quiet) as bar:
-
-        def keep(done: Done) -> None:
-            answers.update(done)
-            if runs := [(key, run) for key, run in done if isinstance(key, Key)]:
-                save(runs)
-                record.runs.update(runs)
-                if bar:
-                    bar.update(len(runs))
-                if callback:
-                    callback(len(record.runs), max(expected, len(record.runs)))
-
-        def answer(keys: list[Any]) -> dict[Any, Any]:
-            if missing := [key for key in keys if key not in answers]:
-                pool.run(missing, keep)
-            return answers
-
-        if callback:
-            callback(len(record.runs), max(expected, len(record.runs)))
-        run_protocol(record.plan, record.runs, answer)
-        if callback and len(record.runs) < expected:  # some tasks shared their best setting
-            callback(len(record.runs), len(record.runs))
 
 
 def _estimate(runs: int, least: float, most: float) -> str:

@@ -1,18 +1,21 @@
-"""Each contender's numbers and each pair's: on one task, or over several."""
+"""Each contender's numbers, on one task or over several, and their ranking."""
 
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from agents.episodes import Array
 from rlopt.comparison import statistics
+from rlopt.comparison.contenders import matching
+from rlopt.comparison.judgement import Judgement
 from rlopt.comparison.outcomes import Key, Outcome, Values
-from rlopt.comparison.plan import Entry
-from rlopt.comparison.statistics import Bootstrap, Mean
+from rlopt.comparison.pairs import Pair, Rules
+from rlopt.comparison.recommendation import Recommendation
+from rlopt.comparison.samples import on_one_scale
+from rlopt.comparison.sweeps import Point
 from rlopt.comparison.tasks import Task
 from rlopt.intervals import Estimate
 from rlopt.settings.config import Config
@@ -25,6 +28,29 @@ class Tuning:
     winners: list[Values]  # one for each independent tuning
     trials: list[tuple[Key, float]]  # every tuning run, with its score
     by_budget: dict[int, Array]  # after so many trials, a fresh run of each tuning's best so far
+
+    @classmethod
+    def of(cls, runs: Mapping[Key, Outcome]) -> Self:
+        """`runs` are those of one contender on one task, in order."""
+        winners = {key.tuning: key.values for key in runs if key.phase == "report"}
+        by_budget: dict[int, list[float]] = {}
+        for key, run in runs.items():
+            if key.phase == "budget":
+                by_budget.setdefault(key.trial, []).append(run.score)
+        return cls(
+            list(winners.values()),
+            [(key, run.score) for key, run in runs.items() if key.phase == "tune"],
+            {trials: np.array(scores) for trials, scores in by_budget.items()},
+        )
+
+    @classmethod
+    def across(cls, tasks: Sequence[Task], each: Sequence[Self]) -> Self:
+        """Put the tasks' tunings together, with their scores normalized."""
+        by_budget = {
+            trials: on_one_scale(tasks, [tuning.by_budget[trials] for tuning in each])
+            for trials in each[0].by_budget
+        }
+        return cls([winner for tuning in each for winner in tuning.winners], [], by_budget)
 
     @property
     def typical(self) -> dict[str, float]:
@@ -59,164 +85,115 @@ class Standing:
     label: str
     config: Config
     tuning: Tuning
+    recommendation: Recommendation
+    groups: Array | None  # each seed's tuning, if there are several
     scores: Array  # (seeds,), or (seeds, tasks)
-    returns: Array  # (seeds, points): the learning curves
-    episodes: Array  # (seeds, points): those played up to each point
-    steps: Array
+    failed: Array  # which of those runs diverged
+    diverged: int
+    score: Estimate  # what is ranked: the mean, but for the best and the worst eighth of tunings
     mean: Estimate
     interquartile_mean: Estimate
-    diverged: int
+    returns: Array = field(default_factory=lambda: np.empty(0))  # (seeds, points): the curves
+    episodes: Array = field(default_factory=lambda: np.empty(0))  # played up to each point
+    steps: Array = field(default_factory=lambda: np.empty(0))
     final_return: Estimate | None = None
     solved: Estimate | None = None  # these three are None where the task has no threshold
     episodes_to_solve: Estimate | None = None
     steps_to_solve: Estimate | None = None
     figures: dict[str, float] = field(default_factory=dict)  # medians over seeds
-    median: Estimate | None = None  # these three are only over several tasks
+    median: Estimate | None = None  # these two are only over several tasks
     optimality_gap: Estimate | None = None
-    single: Estimate | None = None  # the mean with one setting for all tasks
-    single_values: Values = ()
-    failed: Array = field(default_factory=lambda: np.empty(0, bool))  # which runs diverged
-
-    @classmethod
-    def of(cls, entry: Entry, task: Task, runs: Mapping[Key, Outcome], groups: int | None) -> Self:
-        """`runs` are the entry's own, in order."""
-        reported = [run for key, run in runs.items() if key.phase == "report"]
-        winners = {key.tuning: key.values for key in runs if key.phase == "report"}
-        by_budget: dict[int, list[float]] = {}
-        for key, run in runs.items():
-            if key.phase == "budget":
-                by_budget.setdefault(key.trial, []).append(run.score)
-        tuning = Tuning(
-            list(winners.values()),
-            [(key, run.score) for key, run in runs.items() if key.phase == "tune"],
-            {trials: np.array(scores) for trials, scores in by_budget.items()},
-        )
-
-        def column(name: str) -> Array:
-            return np.array([getattr(run, name) for run in reported])
-
-        scores, failed = column("score"), column("status") == "diverged"
-        returns, episodes, steps = column("curve").swapaxes(0, 1)
-        standing = cls(
-            *(entry.label, entry.config, tuning, scores, returns, episodes, steps),
-            statistics.mean(scores, groups),
-            statistics.interquartile_mean(scores, groups),
-            int(failed.sum()),
-            statistics.mean(column("final_return"), groups),
-            failed=failed,
-        )
-        if task.threshold is not None:
-            standing.solved = statistics.share(column("solved_at").astype(bool), groups)
-            standing.episodes_to_solve = statistics.censored_median(
-                list(column("solved_at")), groups
-            )
-            standing.steps_to_solve = statistics.censored_median(
-                list(column("solved_steps")), groups
-            )
-        for name in dict.fromkeys(name for run in reported for name in run.figures):
-            known = [run.figures[name] for run in reported if name in run.figures]
-            standing.figures[name] = float(np.median(known))
-        return standing
-
-    @classmethod
-    def across(cls, tasks: Sequence[Task], each: Sequence[Self], groups: int | None) -> Self:
-        """Its curves are the tasks' mean, at the same shares of their budgets."""
-        both = list(zip(tasks, each))
-        scores = np.stack([task.normalized(standing.scores) for task, standing in both], axis=1)
-        shares = SHARES / 100
-        curves = [
-            task.normalized(
-                [np.interp(shares * task.budget, task.ends, y) for y in standing.returns]
-            )
-            for task, standing in both
-        ]
-        by_budget = {
-            trials: np.stack(
-                [t.normalized(standing.tuning.by_budget[trials]) for t, standing in both], axis=1
-            )
-            for trials in each[0].tuning.by_budget
-        }
-        tuning = Tuning([w for standing in each for w in standing.tuning.winners], [], by_budget)
-        return cls(
-            *(each[0].label, each[0].config, tuning, scores, np.mean(curves, axis=0)),
-            *(np.empty(0), np.empty(0), statistics.mean(scores, groups)),
-            statistics.interquartile_mean(scores, groups),
-            sum(standing.diverged for standing in each),
-            median=statistics.median(scores, groups),
-            optimality_gap=statistics.optimality_gap(scores, groups),
-            failed=np.stack([standing.failed for standing in each], axis=1),
-        )
-
-
-@dataclass
-class Pair:
-    ahead: str  # the one with the higher mean, which a tie has too
-    behind: str
-    difference: Estimate  # its interval is for this pair alone
-    p_value: float | None  # after Holm's correction
-    improvement: Estimate
-    interquartile_difference: Estimate | None = None
-    interquartile_p_value: float | None = None
+    sweeps: dict[str, list[Point]] = field(default_factory=dict)  # about the recommended values
 
     @property
-    def tie(self) -> bool:
-        return self.p_value is None or self.p_value >= statistics.ALPHA
+    def recommended(self) -> dict[str, Any]:
+        """Return one whole setting, as keywords for `rlopt.run`."""
+        return self.recommendation.settings
 
-
-def pairs_of(scores: dict[str, Array], groups: int | None = None) -> list[Pair]:
-    """Every pair of contenders, from their scores on the same seeds."""
-    ranked = sorted(scores, key=lambda label: -scores[label].mean())
-    names = list(itertools.combinations(ranked, 2))
-    gaps = [Mean.of(scores[a] - scores[b], groups) for a, b in names]
-    middles = {k: Bootstrap.of(statistics.middle_half, scores[k], groups) for k in scores}
-    middle_gaps = [middles[a].minus(middles[b]) for a, b in names]
-    p_values = _corrected([gap.p_value() for gap in gaps])
-    middle_p_values = _corrected([gap.p_value() for gap in middle_gaps])
-    return [
-        Pair(
-            *(a, b, gaps[k].estimate(), p_values[k]),
-            statistics.improvement(scores[a], scores[b], groups),
-            *(middle_gaps[k].estimate(), middle_p_values[k]),
+    @classmethod
+    def of(
+        cls,
+        label: str,
+        config: Config,
+        tuning: Tuning,
+        recommendation: Recommendation,
+        judgement: Judgement,
+    ) -> Self:
+        """Return the numbers that have a meaning both on one task and over several."""
+        sample = judgement.samples[label]
+        scores = sample.scores
+        groups = judgement.rules.groups(sample.seeds, judgement.is_tuned)
+        return cls(
+            label=label,
+            config=config,
+            tuning=tuning,
+            recommendation=recommendation,
+            groups=groups,
+            scores=scores,
+            failed=sample.failed,
+            diverged=int(sample.failed.sum()),
+            score=judgement.scores[label],
+            mean=sample.possible(statistics.mean(scores, groups)),
+            interquartile_mean=sample.possible(statistics.interquartile_mean(scores, groups)),
         )
-        for k, (a, b) in enumerate(names)
-    ]
 
+    def add_details_of_one_task(self, judgement: Judgement) -> None:
+        sample = judgement.samples[self.label]
+        (task,) = sample.tasks
+        (runs,) = sample.runs
+        groups = self.groups
 
-def _corrected(p_values: list[float | None]) -> Sequence[float | None]:
-    known = [p for p in p_values if p is not None]
-    return statistics.holm(known) if known else p_values
+        def column(name: str) -> Array:
+            return np.array([getattr(run, name) for run in runs])
+
+        self.returns, self.episodes, self.steps = column("curve").swapaxes(0, 1)
+        self.final_return = sample.possible(statistics.mean(column("final_return"), groups))
+        if task.threshold is not None:
+            self.solved = statistics.share(column("solved_at").astype(bool), groups)
+            self.episodes_to_solve = statistics.censored_median(list(column("solved_at")), groups)
+            self.steps_to_solve = statistics.censored_median(list(column("solved_steps")), groups)
+        for name in dict.fromkeys(name for run in runs for name in run.figures):
+            known = [run.figures[name] for run in runs if name in run.figures]
+            self.figures[name] = float(np.median(known))
+
+    def add_details_over_tasks(self, tasks: Sequence[Task], each: Sequence[Self]) -> None:
+        """Its curves are the tasks' mean, at the same shares of their budgets."""
+        curves = []
+        for task, standing in zip(tasks, each):
+            at = SHARES / 100 * task.budget
+            curves.append(task.normalized([np.interp(at, task.ends, y) for y in standing.returns]))
+        self.returns = np.mean(curves, axis=0)
+        self.median = statistics.median(self.scores, self.groups)
+        self.optimality_gap = statistics.optimality_gap(self.scores, self.groups)
 
 
 @dataclass(eq=False)
 class Ranking:
     task: Task | None  # None for the aggregate of several
     standings: list[Standing]  # in the order given
-    groups: int | None  # the independent tunings, if there are several
+    judgement: Judgement
 
     def __getitem__(self, label: str) -> Standing:
-        """By its label, or by the label's first word if that tells it from the others."""
-        found = [standing for standing in self.standings if standing.label == label]
-        found = found or [
-            standing for standing in self.standings if standing.label.split(" ")[0] == label
-        ]
+        """Return a standing by its label, or by the first word of that if no other shares it."""
+        labels = [standing.label for standing in self.standings]
+        found = matching(label, labels)
         if len(found) != 1:
-            raise KeyError(
-                f"{label}: the labels are {[standing.label for standing in self.standings]}"
-            )
-        return found[0]
+            raise KeyError(f"{label}: the labels are {labels}")
+        return self.standings[labels.index(found[0])]
+
+    @property
+    def rules(self) -> Rules:
+        return self.judgement.rules
 
     @property
     def ranked(self) -> list[Standing]:
-        return sorted(self.standings, key=lambda standing: -standing.scores.mean())
+        return [self[label] for label in self.judgement.ranked]
 
     @property
-    def unbeaten(self) -> list[str]:
-        """The leader, and those that tie with it for first place."""
-        beaten = {pair.behind for pair in self.pairs if not pair.tie}
-        return [standing.label for standing in self.ranked if standing.label not in beaten]
-
-    @cached_property
     def pairs(self) -> list[Pair]:
-        return pairs_of(
-            {standing.label: standing.scores for standing in self.standings}, self.groups
-        )
+        return self.judgement.pairs
+
+    @property
+    def leaders(self) -> list[str]:
+        """Return the labels of the best contender, and of those shown to be equivalent to it."""
+        return self.judgement.leaders

@@ -1,7 +1,7 @@
 """Intervals and tests, on (seeds, tasks) scores.
 
-Runs that share a tuning share its luck. So seed k belongs to group k % groups, and the independent
-unit is a group on one task. Where nothing was tuned, each seed is a group.
+Runs that share a tuning share its luck. So they form a group, and the independent unit is a group
+on one task. Where nothing was tuned, each seed is a group.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,8 +21,12 @@ RESAMPLES = 2000
 # samples that miss are those that show too little of it, so twice that is allowed for.
 SKEW = 2 * (2 * 1.96**2 + 1) / 6
 MOST_GROUPS = 200  # in a bootstrap; more seeds than this are resampled in that many groups
+TRIMMED = 8  # Of so many tunings, the best one and the worst one are left out of a score.
 
 Statistic = Callable[[Array, Array], Array]  # of scores, under each of (resamples, *shape) counts
+
+# This is each seed's group. A number n puts seed k in group k % n, and None puts each in its own.
+Groups = Array | int | None
 
 
 class Mean(NamedTuple):
@@ -34,28 +38,58 @@ class Mean(NamedTuple):
     skew: float  # that lengthening, in errors, and negative if it is downwards
 
     @classmethod
-    def of(cls, scores: Array, groups: int | None = None) -> Self:
+    def of(cls, scores: Array, groups: Groups = None) -> Self:
         scores = np.asarray(scores, float).reshape(len(scores), -1)
-        n, value = len(scores), float(scores.mean())
-        if (groups := min(groups or n, n)) < 2:
-            return cls(value, 0, 0, 0)
+        n = len(scores)
+        value = float(scores.mean())
         sums = group_sums(scores - scores.mean(axis=0), groups) / scores.size
+        units = len(sums)
+        if units < 2:
+            return cls(value, 0, 0, 0)
         # A few groups can agree by chance, but the error is never less than the seeds' own.
         least = scores.var(axis=0, ddof=1) * n / scores.size**2
-        variances = np.maximum(least, (sums**2).sum(axis=0) * groups / (groups - 1))
-        if (error := float(np.sqrt(variances.sum()))) <= 1e-14 * abs(value) or not error:
-            return cls(value, 0, groups - 1, 0)
-        freedom = (groups - 1) / ((variances / error**2) ** 2).sum()  # Satterthwaite's
-        unbiased = groups**2 / ((groups - 1) * (groups - 2)) if groups > 2 else 0
+        variances = np.maximum(least, (sums**2).sum(axis=0) * units / (units - 1))
+        error = float(np.sqrt(variances.sum()))
+        if error <= 1e-14 * abs(value):
+            return cls(value, 0, units - 1, 0)
+        freedom = (units - 1) / ((variances / error**2) ** 2).sum()  # Satterthwaite's
+        unbiased = units**2 / ((units - 1) * (units - 2)) if units > 2 else 0
         skewness = ((sums / error) ** 3).sum() * unbiased
         return cls(value, error, float(freedom), float(SKEW * skewness))
 
-    def estimate(self, least: float = -np.inf, most: float = np.inf) -> Estimate:
+    @classmethod
+    def trimmed(cls, scores: Array, groups: Groups, minus: Array | None = None) -> Self:
+        """Return the mean of each task's tunings but their best and their worst eighth.
+
+        With `minus`, it is the difference of two such means. The error is Yuen's (1974).
+        """
+        units = count_of(groups, len(scores))
+        cut = 0 if groups is None else units // TRIMMED
+        if not cut:
+            return cls.of(scores if minus is None else scores - minus, groups)
+        values = _stand_ins(scores, groups, cut)
+        if minus is not None:
+            values = values - _stand_ins(minus, groups, cut)
+        found = cls.of(values)
+        return found._replace(freedom=found.freedom * (units - 2 * cut - 1) / (units - 1))
+
+    def estimate(self, risk: float = ALPHA) -> Estimate:
+        """Return it with an interval that misses the truth with this probability."""
         if not self.freedom:
             return Estimate(self.value)
-        t = stdtrit(self.freedom, 1 - TAIL)
+        t = stdtrit(self.freedom, 1 - risk / 2)
         ends = self.value + self.error * np.array([min(self.skew, 0) - t, max(self.skew, 0) + t])
-        return Estimate(self.value, *ends.clip(least, most).tolist())
+        return Estimate(self.value, *ends.tolist())
+
+    def wary_estimate(self, risk: float = ALPHA) -> Estimate:
+        """Return an interval that allows on both sides for failures which no unit happens to show.
+
+        Each side is lengthened at least as exponential luck, whose skewness is 2, asks for.
+        """
+        least = SKEW / np.sqrt(self.freedom + 1)
+        downwards = self._replace(skew=min(self.skew, -least)).estimate(risk)
+        upwards = self._replace(skew=max(self.skew, least)).estimate(risk)
+        return Estimate(self.value, downwards.low, upwards.high)
 
     def p_value(self) -> float | None:
         """Two-sided, that the mean is 0. It is under 0.05 just when the interval excludes 0."""
@@ -65,20 +99,47 @@ class Mean(NamedTuple):
         return float(2 * stdtr(self.freedom, -max(0, z)))
 
 
-def mean(scores: Array, groups: int | None = None) -> Estimate:
-    """Of one contender. A tuning can fail but cannot overshoot, and a few may show no failure. So
-    the interval reaches down at least as far as exponential luck, whose skewness is 2, asks for."""
+def mean(scores: Array, groups: Groups = None) -> Estimate:
+    """Return one contender's mean. A tuning can fail but cannot overshoot, so it is wary below."""
     found = Mean.of(scores, groups)
-    if not (groups and found.freedom):
+    if groups is None:
         return found.estimate()
-    least = -SKEW / 2 * 2 / np.sqrt(found.freedom + 1)
-    return found.estimate()._replace(low=found._replace(skew=min(found.skew, least)).estimate().low)
+    return found.estimate()._replace(low=found.wary_estimate().low)
 
 
-def group_sums(values: Array, groups: int) -> Array:
-    """(groups, ...) from (seeds, ...)."""
-    padded = np.concatenate([values, np.zeros((-len(values) % groups, *values.shape[1:]))])
-    return padded.reshape(-1, groups, *values.shape[1:]).sum(axis=0)
+def trimmed_mean(scores: Array, groups: Groups = None) -> Estimate:
+    """Return one contender's score, which is its plain mean if there are too few tunings to cut."""
+    if groups is None or count_of(groups, len(scores)) < TRIMMED:
+        return mean(scores, groups)
+    return Mean.trimmed(scores, groups).estimate()
+
+
+def _stand_ins(scores: Array, groups: Groups, cut: int) -> Array:
+    """Return (groups, tasks) numbers whose plain mean and error are those of the trimmed mean."""
+    scores = scores.reshape(len(scores), -1)
+    means = group_sums(scores, groups) / group_sums(np.ones_like(scores), groups)
+    kept = np.sort(means, axis=0)[cut:-cut]
+    winsorized = means.clip(kept[0], kept[-1])
+    stretch = np.sqrt(len(means) * (len(means) - 1) / (len(kept) * (len(kept) - 1)))
+    return kept.mean(axis=0) + stretch * (winsorized - winsorized.mean(axis=0))
+
+
+def group_of_each(groups: Groups, seeds: int) -> Array:
+    if isinstance(groups, np.ndarray):
+        return groups
+    return np.arange(seeds) % (groups or seeds)
+
+
+def count_of(groups: Groups, seeds: int) -> int:
+    return int(group_of_each(groups, seeds).max()) + 1
+
+
+def group_sums(values: Array, groups: Groups) -> Array:
+    """Return (groups, tasks) sums of (seeds, tasks) values."""
+    if groups is None:
+        return values
+    members = group_of_each(groups, len(values))
+    return np.array([np.bincount(members, column) for column in values.T]).T
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -88,23 +149,23 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return list(np.minimum(1, np.maximum.accumulate(scaled))[np.argsort(order)].tolist())
 
 
-def interquartile_mean(scores: Array, groups: int | None = None) -> Estimate:
+def interquartile_mean(scores: Array, groups: Groups = None) -> Estimate:
     """The mean of all runs but the lowest and the highest quarter, each rounded down."""
     return Bootstrap.of(middle_half, scores, groups).estimate()
 
 
-def median(scores: Array, groups: int | None = None) -> Estimate:
+def median(scores: Array, groups: Groups = None) -> Estimate:
     """Of the tasks' means."""
     return Bootstrap.of(lambda *s: np.median(_task_means(*s), axis=1), scores, groups).estimate()
 
 
-def optimality_gap(scores: Array, groups: int | None = None) -> Estimate:
+def optimality_gap(scores: Array, groups: Groups = None) -> Estimate:
     """How far runs fall short of 1, on average."""
     gaps = 1 - np.minimum(scores, 1)
     return Bootstrap.of(lambda *s: _task_means(*s).mean(axis=1), gaps, groups).estimate()
 
 
-def profile(scores: Array, levels: Array, groups: int | None = None) -> "Bootstrap":
+def profile(scores: Array, levels: Array, groups: Groups = None) -> "Bootstrap":
     """The share of runs that score above each level."""
 
     def shares(scores: Array, counts: Array) -> Array:
@@ -135,18 +196,20 @@ class Bootstrap(NamedTuple):
     freedom: float  # 0 if there are too few runs
 
     @classmethod
-    def of(cls, statistic: Statistic, scores: Array, groups: int | None = None) -> Self:
+    def of(cls, statistic: Statistic, scores: Array, groups: Groups = None) -> Self:
         """Scores of the same shape get the same draws, so results can be subtracted."""
         scores = np.asarray(scores, float).reshape(len(scores), -1)
         (n, tasks), value = scores.shape, statistic(scores, np.ones((1, *scores.shape), int))[0]
-        if (groups := min(groups or n, n, MOST_GROUPS)) < 2 or scores.size < BOOTSTRAP_FROM:
-            return cls(value, np.empty(0), groups, 0)
-        picks = np.random.default_rng(0).integers(groups, size=(RESAMPLES * tasks, groups))
-        picks += groups * np.arange(len(picks))[:, None]
-        draws = np.bincount(picks.ravel(), minlength=picks.size).reshape(-1, tasks, groups)
+        members = group_of_each(groups, n) % MOST_GROUPS
+        units = count_of(members, n)
+        if units < 2 or scores.size < BOOTSTRAP_FROM:
+            return cls(value, np.empty(0), units, 0)
+        picks = np.random.default_rng(0).integers(units, size=(RESAMPLES * tasks, units))
+        picks += units * np.arange(len(picks))[:, None]
+        draws = np.bincount(picks.ravel(), minlength=picks.size).reshape(-1, tasks, units)
         chunks = np.array_split(draws.swapaxes(1, 2), min(RESAMPLES, 1 + scores.size // 100))
-        resampled = [statistic(scores, some[:, np.arange(n) % groups]) for some in chunks]
-        return cls(value, np.concatenate(resampled), groups, Mean.of(scores, groups).freedom)
+        resampled = [statistic(scores, some[:, members]) for some in chunks]
+        return cls(value, np.concatenate(resampled), units, Mean.of(scores, members).freedom)
 
     @property
     def error(self) -> Array:
@@ -170,7 +233,7 @@ class Bootstrap(NamedTuple):
         return Estimate(float(self.value), *map(float, self.bounds() if self.freedom else ()))
 
 
-def improvement(a: Array, b: Array, groups: int | None = None) -> Estimate:
+def improvement(a: Array, b: Array, groups: Groups = None) -> Estimate:
     """The probability that a run of a beats a run of b on the same task, with a tie as half. Its
     error is that of each seed's placement among the other's runs."""
 
@@ -181,10 +244,10 @@ def improvement(a: Array, b: Array, groups: int | None = None) -> Estimate:
     tasks = list(zip(a.reshape(len(a), -1).T, b.reshape(len(b), -1).T))
     wins = np.array([beaten(x, y) for x, y in tasks]).T
     losses = np.array([beaten(y, x) for x, y in tasks]).T
-    return Mean.of(wins - losses + losses.mean(axis=0), groups).estimate(0, 1)
+    return Mean.of(wins - losses + losses.mean(axis=0), groups).estimate().within(0, 1)
 
 
-def share(hits: Array, groups: int | None = None) -> Estimate:
+def share(hits: Array, groups: Groups = None) -> Estimate:
     """With Clopper and Pearson's interval, on as many independent runs as these are worth."""
     value, n = float(hits.mean()), _effective_size(hits, groups)
     if len(hits) < 2:
@@ -194,7 +257,7 @@ def share(hits: Array, groups: int | None = None) -> Estimate:
     return Estimate(value, float(low), float(high))
 
 
-def censored_median(times: Sequence[float | None], groups: int | None = None) -> Estimate:
+def censored_median(times: Sequence[float | None], groups: Groups = None) -> Estimate:
     """None is a run that never got there. It counts as slower than all that did, so a value or a
     bound can be infinite. The interval is the one from order statistics."""
     values = np.array([np.inf if time is None else time for time in times])
@@ -205,7 +268,7 @@ def censored_median(times: Sequence[float | None], groups: int | None = None) ->
     return Estimate(middle, *bounds)
 
 
-def _effective_size(hits: Array, groups: int | None) -> float:
+def _effective_size(hits: Array, groups: Groups) -> float:
     """The effective sample size."""
     grouped, alone = (Mean.of(hits.astype(float), count) for count in (groups, None))
     if not grouped.error:

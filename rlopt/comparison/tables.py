@@ -13,16 +13,6 @@ from rlopt.intervals import Estimate
 Table = list[list[str]]  # the first row is the header
 Column = Sequence[Estimate | None]
 
-LATEX = {c: "\\" + c for c in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
-}
-
 
 def style_for(column: Iterable[Estimate | None]) -> str:
     """Four digits of the largest value, or three of one under 10. Never an exponent."""
@@ -39,45 +29,87 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def score_name(ranking: Ranking, metric: str) -> str:
-    return METRICS[metric] if ranking.task else "normalized score"
-
-
-def headline(ranking: Ranking, metric: str) -> Table:
-    """Short enough for a terminal."""
-    ranked, style = ranking.ranked, style_for(standing.mean for standing in ranking.standings)
-    tied = ranking.unbeaten if len(ranked[0].scores) > 1 else []
-    gaps = {
-        pair.behind: f"{pair.difference.value:{style}}" + " (tie)" * (pair.behind in tied)
-        for pair in ranking.pairs
-        if pair.ahead == ranked[0].label
-    }
-    name = score_name(ranking, metric).removesuffix(" over training")
-    name += " [95%]" * (ranked[0].mean.low is not None)
-    columns = {name: _cells([standing.mean for standing in ranked])}
-    columns["behind best"] = [gaps.get(standing.label, "-") for standing in ranked]
+def score_name(ranking: Ranking, short: bool = False) -> str:
+    """Return what a score is called. `train` prints a run's under the same name."""
     if not ranking.task:
-        columns["interquartile mean"] = _cells([standing.interquartile_mean for standing in ranked])
-        return _table(ranking, columns)
-    halves = [
-        standing.episodes_to_solve and Estimate(standing.episodes_to_solve.value)
-        for standing in ranked
-    ]
-    columns["solved"] = _cells(
-        [standing.solved and Estimate(standing.solved.value) for standing in ranked], ".0%"
-    )
-    columns["median episode"] = _cells(halves, ",.0f")
-    return _table(ranking, {"lr": [f"{standing.tuning.lr:g}" for standing in ranked]} | columns)
+        return "normalized score"
+    name = METRICS[ranking.rules.metric]
+    if short:
+        return name.removesuffix(" over training")
+    is_by_steps = ranking.rules.metric == "mean" and ranking.task.unit == "steps"
+    return f"{name} (by steps)" if is_by_steps else name
+
+
+def headline(ranking: Ranking) -> Table:
+    """Return each contender's score, and how it compares with the best or with the one named."""
+    judgement = ranking.judgement
+    ranked = ranking.ranked
+    style = style_for(standing.score for standing in ranked)
+    name = score_name(ranking, short=True)
+    name = f"tuned {name}" if judgement.is_tuned else name
+    name += "" if ranked[0].score.low is None else " [95%]"
+    contrasts = [judgement.contrasts.get(standing.label) for standing in ranked]
+    gaps = [pair.lead_of(pair.other_than(judgement.pivot)) if pair else None for pair in contrasts]
+    columns = {
+        name: _cells([standing.score for standing in ranked]),
+        f"minus {'the best' if not ranking.rules.against else judgement.pivot}": _cells(
+            gaps, style
+        ),
+        "verdict": [verdict_on(standing.label, ranking) for standing in ranked],
+    }
+    if ranking.rules.against:
+        columns["p"] = [_p_value(pair.p_value_alone) if pair else "-" for pair in contrasts]
+        columns["p (Holm)"] = [_p_value(pair.p_value_holm) if pair else "-" for pair in contrasts]
+    return _table(ranking, columns)
+
+
+def verdict_on(label: str, ranking: Ranking) -> str:
+    """Return in a word how a contender compares with the best, or with the one named."""
+    pair = ranking.judgement.contrasts.get(label)
+    if pair is None:
+        is_ranked = len(ranking[label].scores) > 1 and ranking.leaders and ranking.pairs
+        return "best" if is_ranked and not ranking.rules.against else "-"
+    if pair.p_value is None:
+        return "-"
+    if pair.outcome == "better":
+        return "better" if pair.ahead == label else "worse"
+    return "as good" if pair.outcome == "equivalent" else "undecided"
+
+
+def recommendations(ranking: Ranking) -> Table:
+    """Return each contender's whole setting, beside that setting's own score."""
+    advice = [standing.recommendation for standing in ranking.ranked]
+    style = style_for(standing.score for standing in ranking.standings)
+    spreads = [each.spread for each in advice]
+    columns = {
+        f"its {score_name(ranking, short=True)}": _cells([each.score for each in advice], style),
+        "nine runs in ten": [f"{s[0]:{style}} to {s[1]:{style}}" if s else "-" for s in spreads],
+        "command": [each.command or words(dict(each.values)) for each in advice],
+    }
+    return _table(ranking, columns)
+
+
+def settings_to_use(ranking: Ranking) -> str:
+    """Return the recommendations for a terminal, in which a command has a line to itself."""
+    header, *rows = recommendations(ranking)
+    for_all = "" if ranking.task else " for all tasks (add --env)"
+    lines = [f"Each one's setting{for_all}, with its own score on fresh seeds:"]
+    for label, *cells, command in rows:
+        score = cells[0] if header[1].startswith("its") else "not scored"
+        lines += [f"{label}: {score}", f"    {command}"]
+    return "\n".join(lines)
 
 
 def details(ranking: Ranking) -> Table:
     styles = {"solved": ".0%", "episodes_to_solve": ",.0f", "steps_to_solve": ",.0f"}
-    names = ["interquartile_mean", "median", "optimality_gap", "final_return", *styles]
+    names = ["mean", "interquartile_mean", "median", "optimality_gap", "final_return", *styles]
     columns = {
         name.replace("_", " "): _cells([getattr(o, name) for o in ranking.ranked], styles.get(name))
         for name in names
     }
-    return _table(ranking, columns | {"diverged": [f"{o.diverged:,}" for o in ranking.ranked]})
+    columns["seeds"] = [f"{len(standing.scores):,}" for standing in ranking.ranked]
+    columns["diverged"] = [f"{standing.diverged:,}" for standing in ranking.ranked]
+    return _table(ranking, columns)
 
 
 def causes(ranking: Ranking) -> Table:
@@ -91,35 +123,29 @@ def causes(ranking: Ranking) -> Table:
     return _table(ranking, columns)
 
 
-def singles(ranking: Ranking) -> Table:
-    ranked = ranking.ranked
-    columns = {"one setting for all tasks": [words(dict(o.single_values)) or "-" for o in ranked]}
-    columns["its normalized score"] = _cells([standing.single for standing in ranked])
-    return _table(
-        ranking, columns | {"tuned for each task": _cells([standing.mean for standing in ranked])}
-    )
-
-
 def pairs(ranking: Ranking) -> Table:
-    table = [["A", "B", "A minus B", "p (Holm)", "P(a run of A beats one of B)", "verdict"]]
+    table = [["A", "B", "A minus B", "p", "p (Holm)", "P(a run of A beats one of B)", "verdict"]]
     gaps = _cells([pair.difference for pair in ranking.pairs])
     chances = _cells([pair.improvement for pair in ranking.pairs], ".2f")
     for pair, gap, chance in zip(ranking.pairs, gaps, chances):
-        p = pair.p_value
-        said = "-" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
-        verdict = "-" if p is None else "tie" if pair.tie else "A is better"
-        table.append([pair.ahead, pair.behind, gap, said, chance, verdict])
+        p_values = _p_value(pair.p_value_alone), _p_value(pair.p_value_holm)
+        verdict = "A is better" if pair.outcome == "better" else pair.outcome
+        table.append([pair.ahead, pair.behind, gap, *p_values, chance, verdict])
     return table
 
 
 def leaders(tasks: Mapping[str, Ranking]) -> Table:
-    table = [["task", "highest mean", "its score", "tied with it"]]
+    """Return each task's best contender, and how many others are not shown to be worse."""
+    table = [["task", "highest score", "its score", "not shown to be worse"]]
     for name, ranking in tasks.items():
-        best = ranking.ranked[0]
-        tied = ranking.unbeaten[1:]
-        count = f"{len(tied)} of {len(ranking.standings) - 1}" if len(best.scores) > 1 else "-"
-        table.append([name, best.label, *_cells([best.mean]), count])
-    return table
+        best, *others = ranking.ranked
+        beaten = {pair.behind for pair in ranking.pairs if pair.outcome == "better"}
+        count = sum(standing.label not in beaten for standing in others)
+        is_known = len(best.scores) > 1 and not ranking.rules.against
+        table.append(
+            [name, best.label, *_cells([best.score]), f"{count} of {len(others)}" * is_known]
+        )
+    return table if table[1][-1] else [row[:-1] for row in table]
 
 
 def what_was_tuned(entries: Iterable[Entry]) -> str:
@@ -131,18 +157,24 @@ def what_was_tuned(entries: Iterable[Entry]) -> str:
     return "\n".join(f"Tuned for {'; '.join(who)}: {names}" for names, who in labels.items())
 
 
-def paper(overall: Ranking, tasks: Mapping[str, Ranking], metric: str) -> Table:
-    """Over several tasks, each one's mean stands beside the aggregates."""
-    if overall.task:
-        return [a[:3] + b[1:-3] for a, b in zip(headline(overall, metric), details(overall))]
-    ranked = overall.ranked
-    columns = {
-        name: _cells([Estimate(ranking[standing.label].mean.value) for standing in ranked])
-        for name, ranking in tasks.items()
-    }
-    columns["normalized mean"] = _cells([standing.mean for standing in ranked])
-    columns["interquartile mean"] = _cells([standing.interquartile_mean for standing in ranked])
+def for_a_paper(ranking: Ranking) -> Table:
+    """Return the headline, with the correction for many comparisons but not the plain p-value."""
+    columns = [column for column in zip(*headline(ranking)) if column[0] != "p"]
+    return [list(row) for row in zip(*columns)]
+
+
+def by_task(overall: Ranking, tasks: Mapping[str, Ranking]) -> Table:
+    """Return each contender's normalized score on these tasks."""
+    columns = {}
+    for title, ranking in tasks.items():
+        assert ranking.task
+        scores = [ranking[standing.label].score.value for standing in overall.ranked]
+        columns[title] = [f"{score:z.2f}" for score in ranking.task.normalized(scores)]
     return _table(overall, columns)
+
+
+def _p_value(p: float | None) -> str:
+    return "-" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _table(ranking: Ranking, columns: dict[str, list[str]]) -> Table:
@@ -179,13 +211,3 @@ def aligned(table: Table) -> str:
         padded = [" " * (room - width(cell)) + cell for cell, room in zip(cells, widths[1:])]
         lines.append("  ".join([label + " " * (widths[0] - width(label)), *padded]))
     return "\n".join(lines)
-
-
-def latex(table: Table) -> str:
-    """For the booktabs package. Braces keep a label's leading [ or * from being an argument."""
-    rows = []
-    for label, *cells in ([cell.translate(str.maketrans(LATEX)) for cell in row] for row in table):
-        rows.append(" & ".join([f"{{{label}}}", *cells]) + r" \\")
-    begin = rf"\begin{{tabular}}{{l{'r' * (len(table[0]) - 1)}}}"
-    lines = [begin, r"\toprule", rows[0], r"\midrule", *rows[1:], r"\bottomrule", r"\end{tabular}"]
-    return "\n".join(lines) + "\n"

@@ -1,121 +1,203 @@
-"""The numbers in a few plain sentences."""
+"""The answer in a few plain sentences: what to use, what to expect, and how the others compare."""
 
+import math
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
-from rlopt.comparison.config import METRICS
+from rlopt.comparison import rounds
+from rlopt.comparison.config import MAX_RUNS
+from rlopt.comparison.contenders import words
 from rlopt.comparison.plan import Plan
-from rlopt.comparison.standings import Ranking
-from rlopt.comparison.statistics import ALPHA
+from rlopt.comparison.standings import Ranking, Standing
 from rlopt.comparison.tables import counted, score_name, style_for
 from rlopt.intervals import Estimate
+from rlopt.training.summary import resume_command
 
 NAMED = 8  # contenders in one list, at most
+WIDTH = 100  # of a line in a terminal
+SPARE_TIME = 2  # The command that settles a doubt allows this many times the time foreseen.
 
 
-def sentences(plan: Plan, overall: Ranking, tasks: Mapping[str, Ranking]) -> list[str]:
-    said = ranking_of(overall, plan.protocol.metric)
-    if len(tasks) > 1:
-        best = overall.ranked[0].label
-        lost = [name for name, ranking in tasks.items() if best not in ranking.unbeaten]
-        said += [f"{best} is beaten on {_listed(lost)}."] if lost else []
-        said.append(
-            f"A score is the {METRICS[plan.protocol.metric]}, normalized by its task's references. "
-            "The intervals hold for these tasks only."
-        )
-    return [*said, *_twins(overall), *_failures(overall, tasks), *_caveats(plan)]
+def sentences(
+    plan: Plan, overall: Ranking, tasks: Mapping[str, Ranking], folder: Path | None
+) -> list[str]:
+    """Return the answer, and after it any warning that bears on what to do."""
+    said = answer(overall)
+    if overall.leaders and len(overall.ranked[0].scores) > 1:
+        said += _exceptions(overall, tasks)
+        if overall.judgement.doubts:
+            said.append(f"{_doubts(overall)} {_what_would_settle(plan, overall, folder)}".lstrip())
+    return [*said, *_failures(overall, tasks), *_caveats(plan)]
 
 
-def ranking_of(ranking: Ranking, metric: str) -> list[str]:
-    best, style = ranking.ranked[0], style_for(standing.mean for standing in ranking.standings)
-    pairs = [pair for pair in ranking.pairs if pair.ahead == best.label]
-    name = score_name(ranking, metric)
-    score = f"{'an' if name[0] == 'e' else 'a'} {name} of {_with_interval(best.mean, style)}"
-    data = counted(len(best.scores), "seed")
-    data += f" from {ranking.groups} tunings" if ranking.groups else ""
-    if all(standing.failed.all() for standing in ranking.standings):
+def answer(ranking: Ranking) -> list[str]:
+    """Return what to use, what to expect of it, and what is known of the others."""
+    if not ranking.leaders:
         return ["Every run diverged, so there is nothing to rank."]
+    best = ranking.ranked[0]
     if len(best.scores) == 1:
+        score = f"{_with_article(score_name(ranking))} of {best.score.value:{_style(ranking)}}"
         return [f"{best.label} had {score}. One seed gives no interval, and no ranking."]
-    unbeaten = ranking.unbeaten
-    tied, beaten = [p for p in pairs if p.behind in unbeaten], [p for p in pairs if not p.tie]
-    if tied:
-        closest = max(pair.difference.high or 0 for pair in tied)
-        leaders = (
-            f"All {len(unbeaten)} contenders" if tied == pairs and tied[2:] else _listed(unbeaten)
-        )
-        said = [
-            f"{leaders} tie for first place: "
-            f"{data} cannot tell the leader from the {'others' if tied[1:] else 'other'}.",
-            f"{best.label} has {score}. The data allow it a lead of up to {closest:{style}} "
-            "within that group.",
+    chosen, why = _choice(ranking)
+    said = [_what_to_use(ranking, chosen, why), _what_to_expect(ranking, chosen), _decided(ranking)]
+    return [sentence for sentence in said if sentence]
+
+
+def for_a_terminal(said: Iterable[str]) -> str:
+    """Wrap the sentences, and indent their commands. Those stay whole, to be copied."""
+    lines = []
+    for sentence in said:
+        text, _, command = sentence.partition("\n")
+        lines.append(textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False))
+        if command:
+            lines.append(f"    {command}")
+    return "\n".join(lines)
+
+
+def _choice(ranking: Ranking) -> tuple[Standing, str]:
+    """Return the contender to use, with the reason if it is not the one with the highest score."""
+    judgement = ranking.judgement
+    chosen = ranking.ranked[0]
+    why = ""
+    if ranking.rules.against and ranking.rules.against != chosen.label:
+        beat_it = [
+            label
+            for label, pair in judgement.contrasts.items()
+            if pair.outcome == "better" and pair.ahead == label
         ]
-    else:
-        said = [f"{best.label} {'is best, with' if pairs else 'has'} {score}, on {data}."]
-    if beaten:
-        first, *rest = beaten
-        others = f", and it also beats {_listed(pair.behind for pair in rest)}" if rest else ""
-        lead = _with_interval(first.difference, style)
-        said.append(f"{best.label} beats {first.behind} by {lead}{others}.")
-    return said + _disagreements(ranking, style)
+        pivot = ranking[judgement.pivot]
+        if beat_it:
+            chosen = ranking[beat_it[0]]
+        elif not pivot.failed.all():
+            chosen = pivot
+            why = ", since no other is shown to be better"
+
+    # Tuning may serve a contender badly, and yet its play-off may find a setting that does better.
+    own = chosen.recommendation.score
+    rivals = [
+        (score.value, standing)
+        for standing in ranking.ranked
+        if (score := standing.recommendation.score) and not standing.recommendation.diverged
+        if own and score.lies_within(own.high or math.inf, math.inf)
+        if score.value > own.value + ranking.rules.margin
+    ]
+    if rivals:
+        why = f", since its best setting beats that of {chosen.label}, which tunes more reliably"
+        _, chosen = max(rivals, key=lambda rival: rival[0])
+    return chosen, why
 
 
-def _disagreements(ranking: Ranking, style: str) -> list[str]:
-    """Where the middle half of the runs tells another story than all of them."""
-    best, unbeaten = ranking.ranked[0], ranking.unbeaten
-    middle = max(ranking.ranked, key=lambda standing: standing.interquartile_mean.value)
-    values = [f"{standing.interquartile_mean.value:{style}}" for standing in (middle, best)]
-    unclear, apart, flipped = [], [], []
-    for pair in ranking.pairs:
-        gap, p = pair.interquartile_difference, pair.interquartile_p_value
-        is_clear, leads = p is not None and p < ALPHA, pair.ahead == best.label
-        if gap and gap.value < 0 and (is_clear or not pair.tie):
-            flipped.append(f"{pair.behind} above {pair.ahead}")
-        elif leads and is_clear and pair.behind in unbeaten:
-            apart.append(pair.behind)
-        elif leads and not pair.tie and gap and gap.low is not None and gap.low <= 0:
-            unclear.append(pair.behind)
-    ways = []
-    if values[0] != values[1]:
-        ways.append(f"puts {middle.label} first, with {values[0]} to {values[1]} for {best.label}")
-    ways += [f"puts {best.label} clearly above {_listed(apart)}"] if apart else []
-    ways += [f"does not tell {best.label} from {_listed(unclear)}"] if unclear else []
-    ways += [f"puts {_listed(flipped)}"] if flipped else []
-    opening = "The interquartile mean, which leaves out the best and the worst quarter of the runs,"
-    return [f"{opening} disagrees: it {'; it '.join(ways)}."] if ways else []
+def _what_to_use(ranking: Ranking, chosen: Standing, why: str) -> str:
+    advice = chosen.recommendation
+    if not advice.flags:
+        return f"Use {chosen.label}{why}, with {words(dict(advice.values))}."
+    if ranking.task:
+        return f"Use {chosen.label}{why}. Train with:\n{advice.command}"
+    return f"Use {chosen.label}{why}. Add --env and a task to this command:\n{advice.command}"
 
 
-def _twins(ranking: Ranking) -> Iterator[str]:
-    for pair in ranking.pairs:
-        a, b = ranking[pair.ahead], ranking[pair.behind]
-        differences = {k for k, value in vars(a.config).items() if vars(b.config)[k] != value}
-        twins = {a.config.opt, b.config.opt} == {"momentum", "ema"} and differences <= {"opt", "lr"}
-        if twins and a.config.schedule == "constant" and pair.tie and pair.p_value is not None:
-            yield (
-                f"{pair.ahead} and {pair.behind} tie: at a constant rate, ema is momentum with its "
-                "step scaled by 1 - beta."
-            )
-            return
+def _what_to_expect(ranking: Ranking, chosen: Standing) -> str:
+    advice = chosen.recommendation
+    if advice.score is None:
+        return ""
+    style = _style(ranking)
+    seeds = counted(len(advice.scores), "fresh seed") + ("" if ranking.task else " a task")
+    score = f"{_with_article(score_name(ranking))} of {_with_interval(advice.score, style)}"
+    said = f"On {seeds}, that setting had {score}"
+    if not ranking.task:
+        said += ", where 0 is untrained and 1 is solved"
+    if advice.spread:
+        low, high = advice.spread
+        said += f", and nine runs in ten should land between {low:{style}} and {high:{style}}"
+    if advice.diverged:
+        said += f". It diverged in {advice.diverged:,} of those runs"
+    return said + "."
+
+
+def _decided(ranking: Ranking) -> str:
+    """Return how the others compare with the pivot, as far as that is decided."""
+    pivot = ranking.judgement.pivot
+    style = _style(ranking)
+    better: dict[str, float] = {}
+    equivalent: list[str] = []
+    worse: dict[str, float] = {}
+    for label, pair in ranking.judgement.contrasts.items():
+        if pair.outcome == "equivalent":
+            equivalent.append(label)
+        elif pair.outcome == "better":
+            (better if pair.ahead == label else worse)[label] = pair.difference.value
+
+    clauses = []
+    if better:
+        clauses.append(f"{_are(better)} better than {pivot}, by {_sizes(better, style)}")
+    if equivalent:
+        within = f"the gap is under {ranking.rules.margin:{style}}, too small to matter"
+        clauses.append(f"{_are(equivalent)} as good as {pivot} ({within})")
+    if worse:
+        than = "" if clauses else f" than {pivot}"
+        clauses.append(f"{_are(worse)} worse{than}, by {_sizes(worse, style)}")
+    opening = "With each one tuned, " if ranking.judgement.is_tuned else "As they were set, "
+    return f"{opening}{'; '.join(clauses)}." if clauses else ""
+
+
+def _doubts(ranking: Ranking) -> str:
+    pivot = ranking.judgement.pivot
+    style = _style(ranking)
+    leads = {pair.other_than(pivot): pair.lead_of(pivot).value for pair in ranking.judgement.doubts}
+    ahead = {label: -lead for label, lead in leads.items() if lead < 0}
+    behind = {label: lead for label, lead in leads.items() if lead >= 0}
+    clauses = [f"{_listed(ahead)} led {pivot} by {_sizes(ahead, style)}"] if ahead else []
+    if behind:
+        clauses.append(f"{_listed(behind)} trailed {pivot} by {_sizes(behind, style)}")
+    return f"Undecided: {' and '.join(clauses)}, but these runs cannot tell whether that matters."
+
+
+def _what_would_settle(plan: Plan, ranking: Ranking, folder: Path | None) -> str:
+    runs = rounds.runs_to_settle(plan, ranking.judgement)
+    if runs is None:
+        return f"Not even {MAX_RUNS:,} runs would settle it: choose a wider --margin."
+    count = int(float(f"{sum(runs.values()):.2g}"))
+    if not plan.seconds:  # An earlier format stored no times.
+        return f"About {count:,} more runs should settle it."
+    minutes = rounds.seconds_for(plan, runs) / 60
+    time = "under a minute" if minutes < 1 else counted(round(minutes), "minute")
+    allowed = math.ceil(SPARE_TIME * minutes)
+    said = f"About {count:,} more runs ({time}) should settle it"
+    if folder:
+        return f"{said}:\n{resume_command('compare', folder)} --minutes {allowed}"
+    return f"{said}: call again with minutes={allowed + 1}."
+
+
+def _exceptions(overall: Ranking, tasks: Mapping[str, Ranking]) -> Iterator[str]:
+    """Name the tasks on which the advice for all of them does not hold."""
+    chosen, _ = _choice(overall)
+    lost = []
+    for name, ranking in tasks.items():
+        beaten = [p for p in ranking.pairs if p.outcome == "better" and p.behind == chosen.label]
+        if beaten and len(tasks) > 1:
+            lost.append(f"{name} (by {beaten[0].ahead})")
+    if lost:
+        yield f"{chosen.label} is beaten on {_listed(lost)}. Each task's command is in the report."
 
 
 def _failures(overall: Ranking, tasks: Mapping[str, Ranking]) -> Iterator[str]:
     for name, ranking in tasks.items():
-        where = f" on {name}" * (len(tasks) > 1)
-        flat = [
-            o
-            for o in ranking.ranked
-            if o.tuning.trials[1:] and len({s for _, s in o.tuning.trials}) == 1
-        ]
+        where = f" on {name}" if len(tasks) > 1 else ""
+        flat = []
+        on_edge = []
+        for standing in ranking.ranked:
+            scores = [score for _, score in standing.tuning.trials]
+            if len(scores) > 1 and min(scores) == max(scores):
+                flat.append(standing.label)
+            elif standing.tuning.on_edge:
+                on_edge.append(standing.label)
         if flat:
-            labels = _listed(standing.label for standing in flat)
-            yield f"{labels} scored the same at every rate{where}, so tuning told nothing."
-        if edgy := [
-            standing.label
-            for standing in ranking.ranked
-            if standing.tuning.on_edge and standing not in flat
-        ]:
+            yield f"{_listed(flat)} scored the same at every rate{where}, so tuning told nothing."
+        if on_edge:
             yield (
-                f"The best rate for {_listed(edgy)}{where} is still on the edge of those tried: "
-                "a better one may lie beyond."
+                f"The best rate for {_listed(on_edge)}{where} is still on the edge of those tried: "
+                "more --trials may find a better one."
             )
     failed = [
         f"{standing.label} diverged in {standing.diverged:,} of "
@@ -124,7 +206,7 @@ def _failures(overall: Ranking, tasks: Mapping[str, Ranking]) -> Iterator[str]:
         if standing.diverged
     ]
     if failed:
-        yield f"{_listed(failed)}. All that such a run missed counts as its own worst episode."
+        yield f"{_listed(failed)}. What such a run missed counts as the worst episode of any run."
 
 
 def _caveats(plan: Plan) -> Iterator[str]:
@@ -136,17 +218,31 @@ def _caveats(plan: Plan) -> Iterator[str]:
         yield f"The rate of {_listed(fixed)} was fixed as named, and not tuned."
     if tuned and plan.protocol.repeats == 1 < plan.protocol.seeds:
         yield "With one tuning, the intervals leave out the luck of tuning."
-    rules = [
-        (c.stop_return, c.stop_gradient, c.stop_plateau) for c in (e.config for e in plan.entries)
-    ]
-    if any(rule is not None for some in rules for rule in some):
-        yield "Every run went on to its budget. runs.csv shows where a rule would have stopped it."
+
+
+def _style(ranking: Ranking) -> str:
+    return style_for(standing.score for standing in ranking.standings)
+
+
+def _with_article(name: str) -> str:
+    return f"{'an' if name[0] == 'e' else 'a'} {name}"
 
 
 def _with_interval(estimate: Estimate, style: str) -> str:
     value, low, high = estimate
     interval = "" if low is None else f" (95% interval {low:{style}} to {high:{style}})"
     return f"{value:{style}}{interval}"
+
+
+def _sizes(gaps: Mapping[str, float], style: str) -> str:
+    least = f"{min(gaps.values()):{style}}"
+    most = f"{max(gaps.values()):{style}}"
+    return least if least == most else f"{least} to {most}"
+
+
+def _are(labels: Iterable[str]) -> str:
+    labels = list(labels)
+    return f"{_listed(labels)} {'is' if len(labels) == 1 else 'are'}"
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -198,6 +198,12 @@ class Run:
         """Return the mean return over training."""
         return float(self.scored_returns.mean()) if len(self.returns) else None
 
+    @property
+    def mean_return_by_steps(self) -> float:
+        """Return the mean return over the budget's steps: an episode weighs as much as its own."""
+        steps_so_far = np.minimum(np.cumsum(self.lengths), self.config.steps or self.steps)
+        return float(np.average(self.returns, weights=np.diff(steps_so_far, prepend=0)))
+
     def worst_return(self, if_none_played: float = np.nan) -> float:
         """Return what each episode counts as that a diverged run never got to play.
 

@@ -28,6 +28,9 @@ def summary_text(run: "Run") -> str:
         lines.append(f"Mean return of {on_what}: {run.final_return:.6g}")
     elif played:
         lines.append(f"Mean return of the last {min(played, WINDOW)}: {run.final_return:.6g}")
+    if played:
+        by_steps = f" (by steps: {run.mean_return_by_steps:.6g})" if run.config.steps else ""
+        lines.append(f"Mean return over training: {run.mean_return:.6g}{by_steps}")
     if run.cut_off:
         lines.append(
             f"{run.cut_off:,} episodes had not ended after {run.config.max_episode_steps:,} "

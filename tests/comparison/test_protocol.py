@@ -22,9 +22,9 @@ def test_reported_seeds_are_fresh_and_shared_and_nothing_is_written(workdir):
     )
     rows = list(result.rows())
     sgd, adam = ([r["seed"] for r in rows if r["optimizer"] == name] for name in ("sgd", "adam"))
-    assert (
-        sgd == adam and len(set(sgd)) == len(sgd) and sorted(sgd)[:5] == [*range(10, 14), 1000011]
-    )
+    assert set(sgd) == set(adam) and sorted(sgd)[:5] == [*range(10, 14), 1000011]
+    phases = {(row["phase"], row["seed"]) for row in rows}
+    assert len(phases) == len(set(sgd))  # No seed serves in two phases.
     first, second = winners = result["adam"].tuning.winners
     assert first != second
     runs = [
@@ -41,9 +41,11 @@ def test_reported_seeds_are_fresh_and_shared_and_nothing_is_written(workdir):
 
 def test_a_clear_winner_is_named():
     result = rlopt.compare_optimizers(["adam,lr=0.001", "adam"], tune_seeds=0, seeds=10)
-    assert result.verdict[0].startswith("adam is best")
-    assert "beats adam lr=0.001 by 4" in result.verdict[1] and "not tuned" in result.verdict[2]
-    assert "over budget" in str(result)
+    use, expect, others, caveat = result.verdict
+    assert use == "Use adam. Train with:\npython -m rlopt.train --opt adam --lr 0.2"
+    assert f"a mean return over training of {result['adam'].scores.mean():.1f} " in expect
+    assert "adam lr=0.001 is worse than adam, by 4" in others and "not tuned" in caveat
+    assert str(result).startswith("Use adam") and result.leaders == ["adam"]
     assert result.summary()["optimizers"][1]["solved"]["value"] == 0
 
 
@@ -93,7 +95,7 @@ def test_the_metric_chooses_what_is_ranked():
     final, evaluated = (
         rlopt.compare_optimizers(["adam"], metric=name, **FIXED) for name in ("final", "evaluated")
     )
-    assert final["adam"].scores[0] == run.final_return and "a final return" in final.verdict[0]
+    assert final["adam"].scores[0] == run.final_return and "a final return" in final.verdict[1]
     fresh = run.evaluate(30)
     assert abs(evaluated["adam"].scores[0] - fresh.mean()) <= 0.8 * fresh.std() + 10
     assert evaluated["adam"].scores[0] == run.final_return > run.returns[-100:].mean()
@@ -111,9 +113,13 @@ def test_several_tasks_have_references_of_their_own():
     apart = rlopt.compare_optimizers(["adam"], env="Acrobot-v1", **SMALL)
     assert_array_equal(apart["adam"].scores, both.tasks[arm.name]["adam"].scores)
     singles = [row for row in alone.rows() if row["phase"] == "single"]
-    assert [row["env"] for row in singles] == tasks["env"] and len({r["lr"] for r in singles}) == 1
-    scores = [task.normalized(row["score"]) for task, row in zip((pole, arm), singles)]
-    assert alone["adam"].single.value == pytest.approx(np.mean(scores))
+    scores = []
+    for row in singles:
+        run = rlopt.run(**alone["adam"].recommended, env=row["env"], seed=row["seed"])
+        scores.append(both.tasks[row["env"]].task.normalized(run.mean_return))
+    assert len(scores) == 8 and "env" not in alone["adam"].recommended
+    assert alone["adam"].recommendation.score.value == pytest.approx(np.mean(scores))
+    assert alone.tasks[arm.name]["adam"].recommended == apart["adam"].recommended
 
 
 def test_a_preset_brings_its_settings_and_gives_no_head_start(monkeypatch):
@@ -139,7 +145,7 @@ def test_what_explains_a_result_is_what_training_reports():
 def test_a_diverged_run_is_counted_by_one_rule_everywhere(workdir):
     result = rlopt.compare_optimizers(["opts.py:Explodes"], **FIXED | {"lr": 0.5})
     sound = np.array([rlopt.run(opt="opts.py:Mine", seed=s, episodes=96).returns for s in range(2)])
-    worst, (one,) = sound.min(axis=1), result.standings
+    worst, (one,) = np.full(2, sound.min()), result.standings
     expected = (sound[:, :80].sum(axis=1) + 80 * worst) / 160
     for means in (
         one.scores,
@@ -194,6 +200,10 @@ def test_a_slow_comparison_starts_with_an_estimate(monkeypatch, capsys):
         ({"env": []}, "--env"),
         ({"references": "Acrobot-v1=0,1"}, "not one of the tasks"),
         ({"references": "CartPole-v1=1,1"}, "LOW under HIGH"),
+        ({"against": "adm"}, "one of the contenders"),
+        ({"margin": "0%"}, "--margin must be"),
+        ({"margin": 9, "env": ["CartPole-v1", "Acrobot-v1"]}, "more than a whole task's range"),
+        ({"minutes": -1}, "--minutes must be"),
         ({"metric": "best"}, "one of mean, final, evaluated"),
         ({"epsodes": 3}, "Did you mean episodes"),
         ({"callback": 3}, "must be a function"),

@@ -1,6 +1,8 @@
 import csv
 import json
 import re
+import shutil
+import subprocess
 import warnings
 from pathlib import Path
 
@@ -10,13 +12,12 @@ from numpy.testing import assert_allclose
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rlopt
-from rlopt.comparison import lettering, tables, verdict
-from rlopt.comparison.figures import styled
+from rlopt.comparison import latex, lettering, tables
+from rlopt.comparison.contenders import combined, contenders_from
 from rlopt.comparison.lettering import wrapped
 from rlopt.comparison.page import page_of
-from rlopt.comparison.standings import Ranking
-from rlopt.comparison.statistics import Mean, interquartile_mean
-from rlopt.comparison.styles import line_styles
+from rlopt.comparison.plots.figures import styled
+from rlopt.comparison.plots.styles import line_styles
 from rlopt.intervals import Estimate
 from rlopt.records.plots import COLOURS
 
@@ -27,6 +28,7 @@ OPTS = {
     r"$\nope$ & 5%": "sgd,lr=1e300",
     "自适应优化器，带有很长的名字": "rmsprop",
     "Адам β₁": "adam,beta1=0.5",
+    "[λ − é] " + 24 * "\U0010fffd": "sgd,lr=0.001",
     "Adam+": "sgd",
     "Adam*": "adagrad",
     LONG: "ema",
@@ -87,7 +89,7 @@ def test_the_page_is_self_contained_and_can_be_explored(result, page):
     assert requests == [address] and page.locator("b").count() == 0
     assert page.locator("#headline td.name").all_inner_texts() == ranked
     assert page.locator("#verdict p").all_inner_texts() == result.verdict
-    assert page.locator(".ties .tie").count() == 2 * sum(pair.tie for pair in result.pairs)
+    assert page.locator(".ties .undecided").count() == 2 * sum(pair.tie for pair in result.pairs)
     assert "Heavy ball" in page.locator(".card").nth(1).inner_text()
     assert f"lr={result['=1+1'].tuning.lr}" in page.locator(".card").nth(1).text_content()
     assert page.locator(".curves .threshold").count() == 2
@@ -95,12 +97,30 @@ def test_the_page_is_self_contained_and_can_be_explored(result, page):
     page.get_by_role("button", name="Adam*").click()
     page.mouse.move(0, 0)
     shown = "[...document.querySelectorAll('figure [data-series]:not(.faded)')]"
-    assert set(page.evaluate(f"{shown}.map(mark => mark.dataset.series)")) == {"6"}
+    assert set(page.evaluate(f"{shown}.map(mark => mark.dataset.series)")) == {"7"}
 
     page.select_option("[name=label]", "Адам β₁")
     page.fill("[name=seed]", "5")
     (row,) = (r for r in result.rows() if (r["optimizer"], r["seed"]) == ("Адам β₁", 5))
-    assert page.locator("#found pre").all_inner_texts() == [row["command"]]
+    (command,) = page.locator("#found pre").all_inner_texts()
+    assert command == row["command"]
+    printed = str(
+        rlopt.run(
+            opt="adam", lr=row["lr"], seed=5, episodes=64, opt_args=f"beta1=0.5 {row['tuned']}"
+        )
+    )
+    number = re.search(r"Mean return over training: (\S+)", printed)[1]
+    assert f"mean return over training {number}" in page.locator("#found li").inner_text()
+
+
+def test_each_plot_is_whole_and_has_a_key_nearby_in_a_narrow_window(result, page):
+    page.set_viewport_size({"width": 900, "height": 800})
+    page.goto((result.folder / "report.html").as_uri())
+    for figure in page.locator("figure").all():
+        plot = figure.locator("> svg path[style*='stroke: #000000']:not([clip-path])")
+        assert max(path.bounding_box()["width"] for path in plot.all()) > 130
+    for figure in page.locator("figure.curves").all():
+        assert figure.locator(".legend span:visible").count() == len(OPTS)
 
 
 def test_the_data_files(result):
@@ -114,9 +134,11 @@ def test_the_data_files(result):
     assert [int(row["episodes"]) for row in curve] == [16, 32, 48, 64]
     assert [float(row["return"]) for row in curve] == list(result["=1+1"].returns[3])
 
-    latex = (result.folder / "table.tex").read_text(encoding="utf-8")
-    assert r"{\$\textbackslash{}nope\$ \& 5\%} & " in latex and r"with\_no\_room" in latex
-    assert {len(re.findall(r"(?<!\\)&", line)) for line in latex.splitlines()[4:-2]} == {5}
+    table = (result.folder / "table.tex").read_text(encoding="utf-8")
+    assert r"\$\textbackslash{}nope\$ \& 5\% & " in table and r"$\beta$$_{1}$" in table
+    assert table.isascii() and not re.search(r"[ \[]-\d", table) and r"\caption{" in table
+    assert rf"\boldmath {latex.escaped(result.leaders[0])[:3]}" in table
+    assert "2 independent tunings" in (result.folder / "method.txt").read_text(encoding="utf-8")
     (call,) = json.loads((result.folder / "summary.json").read_bytes())["history"]
     assert "seeds=8" in call["command"] and call["versions"]["numpy"] == np.__version__
 
@@ -131,9 +153,10 @@ def test_figures_suit_a_paper_and_hold_all_their_points(result):
     pdf = (result.folder / "intervals.pdf").read_bytes()
     assert b"/FontFile2" in pdf and b"/Type3" not in pdf and b"/MediaBox [ 0 0 237.6 " in pdf
     figures = result.figures()
+    assert figures["paper"].get_figwidth() == 5.5
     (axes,) = figures["intervals"].axes
     low, high = axes.get_xlim()
-    assert all(low < x < high for o in result.ranked for x in (*o.mean, *o.interquartile_mean))
+    assert all(low < x < high for o in result.ranked for x in (*o.score, *o.recommendation.score))
     assert sum(line.get_marker() == "x" for line in axes.lines) == 1  # the one that diverged
     with styled(result):
         for figure in figures.values():
@@ -150,32 +173,38 @@ def test_a_letter_that_no_font_has_is_spelled_out():
     )
 
 
-def said(result, **scores):
-    standings = []
-    for (label, values), one in zip(scores.items(), rlopt.load(result.folder).standings):
-        one.label, one.scores = label, np.array(values, float)
-        one.mean, one.interquartile_mean = (
-            Mean.of(one.scores).estimate(),
-            interquartile_mean(one.scores),
-        )
-        standings.append(one)
-    return " ".join(verdict.ranking_of(Ranking(result.overall.task, standings, None), "mean"))
-
-
-def test_the_verdict_is_plain_and_true(result):
-    assert "by 1,773.5 " in said(result, a=[1800, 1801], b=[26.5, 27.5])
-    wide, even = [-500, 900, 300, 200], np.array([100, 101, 102, 104])
-    assert said(result, a=wide, b=even, c=even - 50).startswith("a and b tie for first place")
-    assert "One seed gives no interval" in said(result, a=[2], b=[1])
-    assert "disagrees" not in said(result, a=np.arange(20) + 9, b=np.arange(20))
-    assert "it puts b first, with 500.0 to 450.0" in said(
-        result, a=20 * [450], b=16 * [500] + 4 * [0]
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_table_compiles_and_fits_the_page(result, tmp_path):
+    opts = {LONG: "adam", "*β₁ λ − Ångström": "sgd", "[自适应]": "ema"}
+    suite = rlopt.compare_optimizers(
+        opts, suite="quick", episodes=16, lr=0.1, seeds=2, against=LONG
     )
-    rare = said(result, a=420 + np.arange(20), b=[0, *(400 + np.arange(1, 20))])
-    assert "tie for first place" in rare and "it puts a clearly above b" in rare
-    lost = rlopt.compare_optimizers(["sgd", "adam"], lr=1e300, episodes=32, seeds=1)
-    assert lost.verdict[0] == "Every run diverged, so there is nothing to rank."
-    assert "1 of 1 run " in lost.verdict[1] and "tie" not in str(lost)
+    costs = rlopt.compare_optimizers(opts, env="CliffWalking-v1", episodes=16, lr=0.1, seeds=2)
+    body = "".join(latex.table_of(each.overall, each.tasks) for each in (result, suite, costs))
+    start = r"\documentclass{article}\usepackage{booktabs}\setlength{\textwidth}{5.5in}"
+    (tmp_path / "a.tex").write_text(rf"{start}\begin{{document}}{body}\end{{document}}")
+    command = ["pdflatex", "-interaction=nonstopmode", "a.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize("families, values", [(12, 2), (2, 25), (25, 2), (1, 50), (50, 1)])
+def test_no_two_contenders_have_the_same_line(families, values):
+    opts = {f"rule {number}": "adam" for number in range(families)}
+    looks = line_styles(combined(contenders_from(opts), {"batch": list(range(2, 2 + values))}))
+    assert len({(look["color"], look["linestyle"]) for look in looks.values()}) == len(looks)
+
+
+def test_a_number_that_is_varied_is_drawn_against_the_score():
+    vary = ["batch=16,4", "baseline=none,value"]
+    result = rlopt.compare_optimizers(["adam"], vary=vary, lr=0.1, episodes=32, seeds=2)
+    (axes,) = result.figures()["varied"].axes
+    for line, baseline in zip(axes.lines, ["none", "value"], strict=True):
+        scores = [result[f"adam batch={b} baseline={baseline}"].score.value for b in (4, 16)]
+        assert line.get_xydata().tolist() == [[4, scores[0]], [16, scores[1]]]
+
+
+def test_the_terminal_keeps_to_its_width(result):
     column = [Estimate(1773.5), Estimate(0.004, -0.01, 12)]
     assert tables._cells(column) == ["1,773.5", "0.0 [0.0, 12.0]"]
     assert max(map(tables.width, str(result).split("\n\n")[1].splitlines())) <= 100
@@ -185,11 +214,3 @@ def test_a_long_name_is_broken_between_its_words():
     assert wrapped("MountainCarContinuous-v0", 20) == "MountainCar\nContinuous-v0"
     assert wrapped("adam,schedule=cosine", 17) == "adam,\nschedule=cosine"
     assert wrapped("x" * 25, 10).split() == ["x" * 10, "x" * 10, "x" * 5]
-
-
-def test_the_lead_that_the_data_allow_is_the_largest_within_the_tie(result):
-    a = np.array([100.0, 104, 96, 102, 98])
-    near, noisy = a + [1, -2, 1, -2, 1], a + [30, -40, 25, -35, 10]
-    largest = Mean.of(a - noisy).estimate().high
-    assert largest > 10 * Mean.of(a - near).estimate().high
-    assert f"a lead of up to {largest:.1f} " in said(result, a=a, b=near, c=noisy)

@@ -26,10 +26,61 @@ def test_contenders_tasks_values_and_seeds_can_be_added_and_nothing_is_redone():
         before = read("c", "journal.jsonl")
         result = rlopt.compare_optimizers(resume="c", jobs=1, **more)
         assert read("c", "journal.jsonl").startswith(before)
-    assert len(read("c", "journal.jsonl").splitlines()) == len(result.outcomes)
+    lines = [json.loads(line) for line in read("c", "journal.jsonl").splitlines()]
+    runs = [json.dumps(line) for line in lines if "unused" not in line]
+    assert len(runs) == len(set(runs)) == len(result.outcomes) + len(lines) - len(runs)
     whole = {"env": ["CartPole-v1", "Acrobot-v1"], "vary": "batch=8,16", "seeds": 4}
     rlopt.compare_optimizers(["opts.py:Mine", "adam"], out="whole", **whole | SMALL)
     assert read("c") == read("whole") and len(result.summary()["history"]) == 5
+    curves = [
+        {path.relative_to(name) for path in contents(f"{name}/tensorboard")}
+        for name in ("c", "whole")
+    ]
+    assert curves[0] == curves[1]
+
+
+def test_a_task_that_is_added_gets_its_preset_too(monkeypatch):
+    presets = {"CartPole-v1": {"batch": 4, "episodes": 16, "reaches": 500}}
+    presets["Acrobot-v1"] = {"batch": 2, "episodes": 4, "gamma": 0.5, "reaches": -80}
+    monkeypatch.setattr("rlopt.comparison.planning.presets", lambda: presets)
+    job = {"opts": "sgd", "lr": 0.01, "seeds": 2}
+    rlopt.compare_optimizers(**job, preset=True, out="c")
+    rlopt.compare_optimizers(resume="c", env="Acrobot-v1")
+    rlopt.compare_optimizers(**job, preset=True, env=list(presets), out="whole")
+    assert read("c") == read("whole") and b"--gamma 0.5" in read("c")
+    rlopt.compare_optimizers(**job, episodes=16, out="plain")
+    with pytest.raises(rlopt.UserError, match="cannot change --preset"):
+        rlopt.compare_optimizers(resume="plain", env="Acrobot-v1", preset=True)
+
+
+PAYS = """
+import gymnasium as gym
+
+class Pays(gym.Env):
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, float(open("prize.txt").read()) * 1 * int(action), True, False, {}
+"""
+
+
+@pytest.mark.parametrize(
+    "edited, old, new", [("pays.py", "* 1 *", "* 90 *"), ("prize.txt", "1", "90")]
+)
+def test_a_task_whose_rewards_were_edited_is_measured_again(edited, old, new):
+    Path("pays.py").write_text(PAYS)
+    Path("prize.txt").write_text("1")
+    job = {"opts": "sgd", "env": ["CartPole-v1", "pays.py:Pays"], "episodes": 160, "tune_seeds": 0}
+    rlopt.compare_optimizers(**job, seeds=2, jobs=1, out="c")
+    Path(edited).write_text(Path(edited).read_text().replace(old, new))
+    resumed = rlopt.compare_optimizers(resume="c", seeds=3, jobs=1)
+    fresh = rlopt.compare_optimizers(**job, seeds=3, jobs=1, out="fresh")
+    assert resumed.plan.tasks == fresh.plan.tasks and fresh.plan.tasks[1].high > 50
+    assert read("c") == read("fresh")
 
 
 def test_nothing_else_can_change():
@@ -126,4 +177,4 @@ def test_stored_comparisons_open_with_the_numbers_that_they_had(version):
     more = rlopt.compare_optimizers(["rmsprop"], resume="c", seeds=5, jobs=1)
     assert [len(one.scores) for one in more.standings] == [5, 5, 5]
     assert rlopt.load("c").summary() == more.summary()
-    assert version != "format1" or read("c/earlier-1") == before[Path("c/runs.csv")]
+    assert read("c/earlier-1") == before[Path("c/runs.csv")]

@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from rlopt.comparison import statistics
-from rlopt.comparison.standings import pairs_of
 from rlopt.comparison.statistics import Bootstrap, Mean
 from rlopt.intervals import mean_interval
 
@@ -52,17 +51,6 @@ def test_the_bootstrap_resamples_within_tasks():
     assert spread == pytest.approx(np.sqrt(SCORES.var(axis=0).sum() / 4) / 3, rel=0.05)
 
 
-def test_identical_contenders_tie_exactly():
-    (pair,) = pairs_of({"a": np.arange(40.0), "b": np.arange(40.0)})
-    assert (pair.difference, pair.p_value, pair.tie) == ((0, 0, 0), 1, True)
-    assert pair.improvement == pytest.approx((0.5, 0.5, 0.5))
-
-
-def test_one_seed_gives_no_test():
-    (pair,) = pairs_of({"a": np.array([1.0]), "b": np.array([9.0])})
-    assert (pair.ahead, pair.p_value, pair.tie) == ("b", None, True)
-
-
 @given(st.integers(0, 2**32), st.integers(3, 25))
 def test_point_values_agree_with_scipy(seed, n):
     a, b = np.random.default_rng(seed).normal(size=(2, n)).round(1)
@@ -97,6 +85,8 @@ def tuned(rng, tasks=1):
         (lambda rng: Mean.of(-rng.lognormal(size=100)).estimate(), -np.exp(0.5), 1000),
         (lambda rng: Mean.of(tuned(rng), 8).estimate(), 0, 1000),
         (lambda rng: statistics.mean(np.tile(-rng.exponential(size=8), 4), 8), -1, 1000),
+        (lambda rng: statistics.trimmed_mean(tuned(rng), 8), 0, 1000),
+        (lambda rng: statistics.trimmed_mean(tuned(rng, 4), 8), 0, 1000),
         (lambda rng: Mean.of(tuned(rng, 5), 8).estimate(), 0, 1000),
         (lambda rng: statistics.interquartile_mean(rng.uniform(0, 1, 8)), 0.5, 300),
         (lambda rng: statistics.interquartile_mean(tuned(rng, 2), 8), 0, 300),
@@ -111,14 +101,13 @@ def test_intervals_cover_about_95_percent(interval, truth, trials):
     assert 0.93 <= np.mean([low <= truth <= high for _, low, high in intervals]) <= 0.99
 
 
-def test_equal_contenders_are_rarely_called_different_and_unequal_ones_are(monkeypatch):
+def test_the_trimmed_mean_and_its_error_are_yuens():
     rng = np.random.default_rng(0)
-    monkeypatch.setattr(statistics, "BOOTSTRAP_FROM", 100)
-
-    def any_called_different(lead, groups):
-        scores = {"a": tuned(rng) + lead, "b": tuned(rng), "c": tuned(rng)}
-        return any(not pair.tie for pair in pairs_of(scores, groups))
-
-    assert np.mean([any_called_different(0, 8) for _ in range(300)]) <= 0.055
-    assert np.mean([any_called_different(0, None) for _ in range(100)]) > 0.15  # seeds alone
-    assert np.mean([any_called_different(3, 8) for _ in range(50)]) > 0.9
+    a, b = rng.normal(size=16), rng.exponential(size=16)
+    found = Mean.trimmed(np.tile(a, 3), 16)
+    yuen = stats.ttest_ind(a, np.zeros(16), trim=1 / 8, equal_var=False)
+    assert found.value == pytest.approx(stats.trim_mean(a, 1 / 8))
+    assert (found.value / found.error, found.freedom) == pytest.approx((yuen.statistic, yuen.df))
+    gap = Mean.trimmed(a, 16, minus=b)
+    assert gap.value == pytest.approx(stats.trim_mean(a, 1 / 8) - stats.trim_mean(b, 1 / 8))
+    assert Mean.trimmed(a, None) == Mean.of(a)  # Seeds are never left out.

@@ -88,7 +88,7 @@ def test_momentum_and_ema_try_the_same_steps_and_tie():
     result = rlopt.compare_optimizers(["momentum", "ema"], **SMALL | {"seeds": 8})
     heavy, ema = (trials_of(one)[:2] for one in result.standings)
     assert_allclose([t["lr"] for t in heavy], [t["lr"] * (1 - t["beta"]) for t in ema], rtol=0.01)
-    assert result.pairs[0].tie and "step scaled by 1 - beta" in result.verdict[-1]
+    assert result.pairs[0].tie
 
 
 def test_what_is_named_is_fixed_and_the_rest_is_tuned():
@@ -139,7 +139,7 @@ def test_the_verdict_says_when_tuning_told_nothing():
             return theta
 
     result = rlopt.compare_optimizers([Idle], env="MountainCar-v0", **SMALL | {"episodes": 16})
-    assert "Idle scored the same at every rate" in result.verdict[-1]
+    assert "Idle scored the same at every rate" in " ".join(result.verdict)
 
 
 def test_a_rule_may_need_its_rate_and_other_arguments():

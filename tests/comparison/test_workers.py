@@ -92,7 +92,7 @@ def test_a_worker_with_another_learner_refuses():
     setup = Setup.of({})
     shipped = replace(Shipped.of(Isolated.of(setup.sources), setup.config), version="another")
     key = Key("adam", "CartPole-v1", "report", 0, 0, (("lr", 0.1),), 0)
-    done, failure = Job([key], setup.config, shipped, None, "mean")()
+    done, failure, _ = Job([key], setup.config, shipped, None, "mean")()
     assert not done and "other code" in str(failure[1])
 
 
@@ -140,7 +140,7 @@ def test_a_broken_off_comparison_resumes_to_the_unbroken_one(no_pictures, start,
         os.killpg(process.pid, signal.SIGINT)
         shown = process.communicate()[0]
         assert "--resume broken" in shown and "Traceback" not in shown and process.returncode == 130
-    assert len(journal("broken")) < 2 * (60 + 2 * 47)
+    assert len(journal("broken")) < 2 * (60 + 2 * 47 + 100)
     compare.main(["--resume", "broken", "--jobs", "1"])
     compare.main([*map(str, LONG), "--out", "whole", "--jobs", "1"])
     assert table("broken") == table("whole")

@@ -1,26 +1,34 @@
 import numpy as np
+import pytest
 
-from experiments import defaults, flagship
+import rlopt
+from experiments import advice, defaults, flagship
 from experiments.speed.plain_loop import plain_reinforce
 
 
 def test_the_flagship_on_a_small_scale(tmp_path, monkeypatch):
     monkeypatch.setattr("rlopt.comparison.report.write_all", lambda result, folder: None)
-    monkeypatch.setattr("rlopt.settings.trust.grant", lambda folder, names: None)
     opts = {name: flagship.OPTS[name] for name in ("adam", flagship.CONTROL)}
-    tasks = {"suite": None, "env": ["CartPole-v1", "Acrobot-v1"], "steps": 8000, "jobs": 1}
-    sizes = {"tunings": 2, "trials": 4, "tune_seeds": 1, "seeds": 4}
-    results = {k: flagship.measure(k, tmp_path, opts, **tasks | sizes) for k in flagship.LEARNERS}
-    agents = [one.config.agent for one in results["PPO"].standings]
-    assert agents == ["ppo", "experiments.random_search:Returns"]
-    for result in results.values():  # a coin lasts 22 steps, and a step's episode about 28
-        assert min(one.mean.value for one in result.tasks["CartPole-v1"].standings) > 40
-    again = flagship.measure("PPO", tmp_path, opts, **tasks | sizes)
-    assert again.summary() == results["PPO"].summary()
-    adam, control = (one.mean.value for one in again.standings)
-    assert np.isclose(flagship.contrasts(again)[flagship.CONTROL].value, adam - control)
-    assert len(flagship.table(results).splitlines()) == 4
-    assert len(flagship.draw(results).axes[1].texts) == 4
+    small = {"opts": opts, "suite": None, "env": ["CartPole-v1"], "steps": 3000, "jobs": 1}
+    small |= {"tunings": 2, "trials": 2, "tune_seeds": 1, "seeds": 2, "hidden": [4, 4]}
+    results = {name: flagship.measure(name, tmp_path, 1e-6, **small) for name in flagship.LEARNERS}
+    parts = [(one.config.agent, one.config.baseline) for one in results["PPO"].standings]
+    assert parts == [("ppo", "network"), ("experiments.random_search:Returns", "none")]
+    again = flagship.measure("PPO", tmp_path, 1e-6, **small)
+    assert list(again.rows()) == list(results["PPO"].rows())
+    lead = again[flagship.CONTROL].score.value - again["adam"].score.value
+    _, _, row = flagship.table(results).splitlines()
+    assert row.split("|")[4].startswith(f" {lead:z.3f} [")
+    assert len(flagship.draw(results).axes) == 2
+
+
+def test_the_study_of_advice_sees_a_broken_promise():
+    result = rlopt.compare_optimizers(["adam"], lr=0.2, episodes=32, seeds=20, jobs=1)
+    (standing,) = result.standings
+    kept = advice.followed(standing, standing.scores, standing.scores - 1)
+    assert kept == advice.Followed(True, 1, pytest.approx(1), False)
+    broken = advice.followed(standing, standing.scores - 1000, standing.scores)
+    assert broken == advice.Followed(False, 0, pytest.approx(-1000), True)
 
 
 def test_the_coverage_study_sees_what_skew_does():

@@ -5,19 +5,22 @@ from experiments import twins
 SMALL = {"episodes": 96, "tunings": 4, "trials": 6, "tune_seeds": 2, "seeds": 12, "jobs": 1}
 
 
-def test_a_rule_ties_with_its_rescaled_twin():
-    repeats = np.concatenate([twins.against_twins(name, 7, **SMALL) for name in ("sgd", "adam")])
-    assert (repeats[:, 0] != repeats[:, 1]).any() and repeats.mean() > 60  # they differ, and learn
-    assert twins.winners(repeats, 4) <= 1
+def test_a_rule_is_not_called_better_than_its_rescaled_twin():
+    outcomes = twins.against_twins("sgd", 4, **SMALL) + twins.against_twins("adam", 4, **SMALL)
+    assert outcomes.total() == 8 and outcomes["better"] <= 1
 
 
-def test_adam_is_told_from_sgd_on_raw_features():
-    sizes = {"episodes": 320, "trials": 9, "tune_seeds": 2, "seeds": 40, "jobs": 1}
-    sgd, adam = scores = twins.scores_of(["sgd", "adam"], 0, features="raw", **sizes)
-    assert twins.winners(scores[None], 8) == 1 and adam.mean() > sgd.mean()
-
-
-def test_the_study_sees_the_luck_of_tuning():
+def test_a_gap_that_is_made_of_rare_collapses_is_seldom_called_equivalent():
     rng = np.random.default_rng(0)
-    repeats = np.tile(rng.normal(size=(50, 2, 8)), 12) + rng.normal(size=(50, 2, 96))
-    assert twins.coverage(repeats, 8, None, 300) < 0.8 and twins.coverage(repeats, 8, 8, 300) > 0.93
+    steady = rng.normal(470, 5, (200, 50))
+    collapsing = np.where(rng.random(steady.shape) < 0.02, 20, rng.permuted(steady, axis=0))
+    for is_tuned in True, False:
+        assert twins.falsely_equivalent(steady, collapsing, is_tuned, trials=300) <= 0.07
+
+
+def test_the_study_sees_a_verdict_that_is_too_quick(monkeypatch):
+    monkeypatch.setattr("rlopt.comparison.pairs.RULE_OF_THREE", 0)
+    rng = np.random.default_rng(0)
+    steady = rng.normal(470, 5, (200, 50))
+    collapsing = np.where(rng.random(steady.shape) < 0.02, 20, rng.permuted(steady, axis=0))
+    assert twins.falsely_equivalent(steady, collapsing, False, trials=300) > 0.08

@@ -33,10 +33,10 @@ for (const grid of all(".ties")) {
 
 // Finding runs.
 const SHOWN = 8;
-const { entries, flags, rows } = JSON.parse(document.getElementById("runs").textContent);
+const { entries, names, flags, rows } = JSON.parse(document.getElementById("runs").textContent);
 const runs = rows.map(([entry, phase, seed, score, flag, diverged]) => {
   const [label, task, start] = entries[entry];
-  const value = Number(score.replaceAll(",", ""));
+  const value = Number(score);
   return { label, task, phase, seed, score, value, diverged, start, flags: flags[flag] };
 });
 const finder = document.getElementById("finder");
@@ -44,11 +44,11 @@ const finder = document.getElementById("finder");
 function describe(run) {
   const item = document.createElement("li");
   const command = document.createElement("pre");
-  const ending = run.diverged ? ", diverged" : "";
+  const score = run.diverged ? `diverged, and counted as ${run.score}` : `${names[run.task]} ${run.score}`;
   command.textContent = run.start
     ? `${run.start} ${run.flags} --seed ${run.seed}`
     : `No command can name its code. It ran with ${run.flags}`;
-  item.append(`${run.label} on ${run.task}, ${run.phase}, seed ${run.seed}: ${run.score}${ending}`, command);
+  item.append(`${run.label} on ${run.task}, ${run.phase}, seed ${run.seed}: ${score}`, command);
   return item;
 }
 

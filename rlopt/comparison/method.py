@@ -1,0 +1,77 @@
+"""A paragraph that says how a comparison was made, to paste into a paper."""
+
+from collections.abc import Iterable
+
+from rlopt.comparison import tuning
+from rlopt.comparison.plan import Plan
+from rlopt.comparison.standings import Ranking
+from rlopt.comparison.statistics import TRIMMED
+from rlopt.comparison.tables import counted, score_name, style_for
+
+
+def paragraph(plan: Plan, overall: Ranking, tasks: Iterable[Ranking]) -> str:
+    said = [_runs(plan, list(tasks)), _tuning(plan, overall), _verdicts(plan, overall)]
+    if any(standing.diverged for standing in overall.standings):
+        said.append("What a diverged run missed was counted as the worst episode of any run.")
+    return " ".join(said)
+
+
+def _runs(plan: Plan, rankings: list[Ranking]) -> str:
+    version = plan.history[-1]["versions"].get("rlopt-lab", "") if plan.history else ""
+    tasks = [f"{task.name} ({counted(task.budget, task.unit[:-1])} a run)" for task in plan.tasks]
+    names = " or ".join(dict.fromkeys(score_name(ranking) for ranking in rankings))
+    said = f"We compared {counted(len(plan.labels), 'contender')} on {', '.join(tasks)} "
+    said += f"with {f'rlopt {version}'.strip()}. A run was scored by its {names}."
+    if len(plan.tasks) > 1:
+        said += " Scores were normalized for each task, from untrained at 0 to successful at 1,"
+        said += " and averaged over these tasks."
+    return said
+
+
+def _tuning(plan: Plan, overall: Ranking) -> str:
+    protocol = plan.protocol
+    seeds = [len(standing.scores) for standing in overall.standings]
+    if not overall.judgement.is_tuned:
+        return (
+            f"Nothing was tuned, and each contender ran on the same series of {_span(seeds)} seeds."
+        )
+    tunings = [plan.looks.tunings(plan.looks.look_with(count)) for count in seeds]
+    runs = tuning.cost(protocol.trials, protocol.tune_seeds)
+    said = (
+        f"On each task, each contender had {_span(tunings)} independent tunings, each a search of "
+        f"{protocol.trials} quasi-random settings in {runs} runs. The winners shared "
+        f"{_span(seeds)} further seeds, from the same series for all contenders."
+    )
+    if overall.rules.trims and max(tunings) >= TRIMMED:
+        said += (
+            " A contender's score is the mean over its tunings, without their best and their worst "
+            "eighth, and its interval is Yuen's, with the tuning as the unit."
+        )
+    elif max(tunings) > 1:
+        said += " Intervals are Student's, with the tuning as the unit."
+    return said
+
+
+def _verdicts(plan: Plan, overall: Ranking) -> str:
+    rules = overall.rules
+    style = style_for(standing.score for standing in overall.standings)
+    if rules.against:
+        test = f"Each contender was tested against {rules.against} alone, paired by seed,"
+    else:
+        test = "All pairs were tested, paired by seed and with Holm's correction,"
+    said = (
+        f"{test} at the 5% level. Two contenders were called equivalent if the 95% interval for "
+        f"their difference lay within a margin of {rules.margin:{style}}."
+    )
+    if plan.repeats_looks:
+        said += (
+            " Runs were added to undecided pairs in rounds, among which the 5% had been divided "
+            "beforehand, so tests and intervals of differences allow for the repeated looks."
+        )
+    return said
+
+
+def _span(counts: list[int]) -> str:
+    return (
+        f"{min(counts):,}" if min(counts) == max(counts) else f"{min(counts):,} to {max(counts):,}"
+    )
