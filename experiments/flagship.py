@@ -49,7 +49,7 @@ LEARNERS: dict[str, dict[str, Any]] = {
 
 def measure(learner: str, root: Path, minutes: float, **changes: Any) -> rlopt.Comparison:
     folder = root / f"flagship-{learner.lower()}"
-    where = {"resume" if folder.exists() else "out": folder}
+    where: dict[str, Any] = {"resume" if folder.exists() else "out": folder}
     settings = TERMS | FIRST_ROUND | LEARNERS[learner] | where | changes
     return rlopt.compare_optimizers(minutes=minutes, **settings)
 

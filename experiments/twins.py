@@ -58,7 +58,7 @@ def against_twins(name: str, repeats: int, **settings: Any) -> Counter[str]:
 
 def real_scores(tunings: int = 36, seeds_each: int = 24, **settings: Any) -> dict[str, Array]:
     """Return each rule's (tunings, seeds) scores on CartPole, under the default tuning."""
-    sizes = {"tunings": tunings, "seeds": tunings * seeds_each}
+    sizes: dict[str, Any] = {"tunings": tunings, "seeds": tunings * seeds_each}
     result = rlopt.compare_optimizers(list(RULES), quiet=True, **sizes | settings)
     return {one.label: one.scores.reshape(seeds_each, tunings).T for one in result.standings}
 

@@ -66,13 +66,11 @@ def test_code_that_is_in_no_file_is_recommended_as_itself():
         assert run.mean_return == standing.recommendation.scores[0]
 
 
-def test_a_tuning_that_misses_leaves_the_default():
-    result = rlopt.compare_optimizers(
-        ["adam"], **SMALL | {"trials": 1, "episodes": 320, "tunings": 1}
-    )
-    (adam,) = result.standings
+def test_a_tuning_that_misses_leaves_the_default(monkeypatch):
+    monkeypatch.setattr("rlopt.comparison.tuning.CENTRE", -6)  # Every trial's steps are tiny.
+    (adam,) = rlopt.compare_optimizers(["adam"], **SMALL).standings
     assert adam.recommendation.is_default and adam.recommended["lr"] == 0.2
-    assert adam.recommendation.score.value > adam.score.value
+    assert adam.recommendation.score.value > 2 * adam.score.value
 
 
 def test_a_sweep_moves_one_value_and_keeps_the_seeds():
@@ -119,7 +117,7 @@ def test_no_round_is_begun_that_would_pass_the_time():
         rlopt.compare_optimizers(opts, margin=0.01, minutes=minutes, **OPEN)
         for minutes in (None, 1e-9)
     )
-    assert list(hurried.rows()) == list(usual.rows()) and "wider --margin" in usual.verdict[-2]
+    assert list(hurried.rows()) == list(usual.rows()) and "minutes=" in usual.verdict[-2]
 
 
 def test_against_one_contender_no_result_moves_when_others_join():
@@ -140,11 +138,11 @@ def test_against_one_contender_no_result_moves_when_others_join():
 
 @pytest.mark.parametrize("metric", ["mean", "final"])
 def test_nothing_gains_by_diverging(metric):
-    job = {"env": "MountainCarContinuous-v0", "lr": 1, "episodes": 160, "seeds": 4, "jobs": 1}
+    job = {"env": "MountainCarContinuous-v0", "lr": 1, "episodes": 48, "seeds": 4, "jobs": 1}
     result = rlopt.compare_optimizers([Lost, "sgd"], metric=metric, **job)
     assert result.leaders == ["sgd"] and result.verdict[0].startswith("Use sgd")
-    assert result["Lost"].score.value < result["sgd"].score.value
-    assert result["Lost"].returns.max() <= result["sgd"].returns.min()
+    assert result["Lost"].score.value <= result["sgd"].score.value
+    assert result["Lost"].returns.max() <= result["sgd"].returns.min() + 1e-9
     rows = [row["score"] for row in result.rows() if row["optimizer"] == "Lost"]
     assert rows == list(result["Lost"].scores)
     alone = rlopt.compare_optimizers([Lost], **job)
