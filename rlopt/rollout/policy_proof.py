@@ -14,14 +14,16 @@ from agents.episodes import Array
 from agents.interfaces import Distribution
 from rlopt.inspection.check_cache import CheckCache
 from rlopt.rollout.compiled_collector import CompiledCollector
-from rlopt.rollout.compiled_policy import CompiledPolicy, declared_form
+from rlopt.rollout.compiled_policy import CompiledPolicy
+from rlopt.rollout.forms import declared_form
 from rlopt.rollout.kernels.play import ACT_ONCE
 from rlopt.simulators.physics import EDITED, UNLIKE_ITS_FORM, NotCompiled
 
 TRIALS = 96  # states in which the two are compared
 
 # These are the modules of agents/ whose code runs while a policy plays.
-PLAYING = ("distributions", "features", "independent", "networks", "policies", "shortcuts", "tiles")
+PLAYING = ("activations", "distributions", "features", "independent", "networks", "policies",
+           "shortcuts", "tiles")  # fmt: skip
 WATCHED = [f"agents.{name}" for name in PLAYING]
 checks = CheckCache(lambda: [sys.modules[name] for name in WATCHED])
 
