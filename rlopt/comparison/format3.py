@@ -24,11 +24,15 @@ DEFAULTS = {
 
 def upgraded(plan: dict[str, Any]) -> dict[str, Any]:
     """Return a plan whose tasks have the defaults of its time, for any contender that joins it."""
+    defaults = dict(DEFAULTS)
     for entry in plan["entries"]:
-        entry["config"] = tomli_w.dumps(before_format_4(tomllib.loads(entry["config"])))
+        config = before_format_4(tomllib.loads(entry["config"]))
+        entry["config"] = tomli_w.dumps(config)
+        if "biases" in config:  # Its networks had none after their first layers.
+            defaults["biases"] = config["biases"]
     for task in plan["tasks"]:
         budget = {} if "steps" in task["settings"] else {"episodes": 1600}
-        task["settings"] = DEFAULTS | budget | task["settings"]
+        task["settings"] = defaults | budget | task["settings"]
     return plan
 
 

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import LogLocator
 
 from rlopt.comparison.plots.pen import Pen
 from rlopt.comparison.plots.styles import log_ticks, plain_ticks
-from rlopt.comparison.space import SCALES, rounded
+from rlopt.comparison.space import SCALES
 from rlopt.comparison.statistics import Mean
 from rlopt.intervals import Band
 from rlopt.records.plots import draw_band
@@ -65,11 +66,21 @@ def _place_the_ticks(
     fits = {"log": min(values) > 0, "whole-log": min(values) > 0, "decay": max(values) < 1}
     if not fits.get(scale, True):  # A default may lie outside the range that was searched.
         scale = "linear"
-    forward, back = SCALES[scale]
-    marks = [back(x) for x in np.linspace(forward(min(values)), forward(max(values)), 4)]
-    if scale == "decay":
-        marks = [round(1 - rounded(1 - mark, 1), 12) for mark in marks]
-    else:
-        marks = [rounded(mark, 1 if scale == "log" else 2) for mark in marks]
-    axes.set_xticks([forward(mark) for mark in marks], [f"{mark:g}" for mark in marks])
+    forward, _ = SCALES[scale]
+    if scale in ("log", "decay"):
+        marks = _round_marks(values, is_decay=scale == "decay")
+        axes.set_xticks([forward(mark) for mark in marks], [f"{mark:.10g}" for mark in marks])
+    elif scale == "whole-log":
+        marks = sorted(set(values))
+        axes.set_xticks([forward(mark) for mark in marks], [f"{mark:g}" for mark in marks])
     return forward
+
+
+def _round_marks(values: list[float], is_decay: bool) -> list[float]:
+    """Return a few round values among these. For a decay, their distances from 1 are round."""
+    sizes = [1 - value for value in values] if is_decay else values
+    is_narrow = max(sizes) < 300 * min(sizes)
+    ticks = LogLocator(subs=(1, 2, 5) if is_narrow else (1,), numticks=100)
+    marks = [x for x in ticks.tick_values(min(sizes), max(sizes)) if min(sizes) <= x <= max(sizes)]
+    marks = marks[:: 1 + len(marks) // 6] or [min(sizes), max(sizes)]
+    return [1 - mark for mark in marks] if is_decay else marks
