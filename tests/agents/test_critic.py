@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from agents.baselines import LeaveOneOut
-from agents.critic import Critic, Horizon
+from agents.critic import Critic, Horizon, gae
 from agents.features import ScaledFeatures, TrackingFeatures
 from agents.value_functions import RidgeRegression, ValueTable
 
@@ -57,11 +57,14 @@ def test_a_cost_that_no_action_changes_leaves_the_advantages_as_they_are(batch_o
             batch = batch_of(rewards, None, x, gamma=0.99, terminated=np.zeros(6, bool))
             found = advantages_of(critic, batch)
             critic.fit(batch)
-        return found
+        true_values = x.reshape(40, 6)  # but for a number that depends only on the time
+        true = gae(rewards + costs, true_values, np.zeros(6), batch.alive, 0.99, 0.95)
+        return found, np.corrcoef(found.ravel(), true.ravel())[0, 1]
 
     weekly = 1e6 * (np.arange(40)[:, None] % 7 == 0)
-    plain, with_costs = advantages(0), advantages(1e7 if endless else 1e7 + weekly)
-    assert np.corrcoef(plain.ravel(), with_costs.ravel())[0, 1] > (0.9999 if endless else 0.97)
+    plain, plain_accuracy = advantages(0)
+    with_costs, accuracy = advantages(1e7 if endless else 1e7 + weekly)
+    assert accuracy > max(0.8, plain_accuracy - (1e-3 if endless else 0.02))
     assert with_costs.std() == pytest.approx(plain.std(), rel=0.05)
 
 

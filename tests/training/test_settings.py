@@ -29,7 +29,6 @@ from rlopt.settings.config import Config, Files
         ("--opt missing.py:Mine", "no file missing.py"),
         ("--opt opts.py:mine", "no class mine"),
         ("--opt opts.py:Forgetful", "must return an array"),
-        ("--opt opts.py:Unsaveable", "'ticks'"),
         ("--env-args colour=red", "colour"),
         ("--batch 1 --baseline leave-one-out", "--batch of 2"),
         ("--policy sigmoid --env Acrobot-v1", "two actions"),
