@@ -25,6 +25,7 @@ CHECKSUM = 1025872499  # of the text of `returns_to_go`, as it was when the prod
 BLOCK = 24  # steps whose returns one matrix product gives; two rounds of it cover 576 steps
 FEW_COLUMNS = 2000  # With fewer than this, picking columns out costs more than it saves.
 MANY_COLUMNS = 32_768  # The score is added up from runs of this many, to bound its memory.
+MOST_REMEMBERED = 1_000_000  # returns, of a batch in which every reward is the same
 PIECE = 4096  # Any other work that needs many numbers for each column takes this many at once.
 WIDE = 32  # From this many features on, it pays to copy them into another layout.
 MANY_FEATURES = 101  # Past either of these two sizes, a sparse matrix was measured to be quicker.
@@ -45,8 +46,12 @@ def all_zero(array: Array) -> bool:
 
 def episodes_tie(values: Array) -> bool:
     """Say whether all columns of a (T, B) array are the same."""
-    first_episode = values[:, :1].repeat(values.shape[1], axis=1)
-    return values.tobytes() == first_episode.tobytes()  # Comparing raw bytes is quickest.
+    # One pass over the flat array is quickest. A row's end may differ from the next row's start.
+    n_episodes = values.shape[1]
+    flat = values.ravel()
+    differs_from_next = flat[:-1] != flat[1:]
+    differs_from_next[n_episodes - 1 :: n_episodes] = False
+    return np.count_nonzero(differs_from_next) == 0
 
 
 def take_columns(array: Array, columns: Array) -> Array:
@@ -164,14 +169,12 @@ def quick_returns(returns_to_go: ReturnsToGo, rewards: Array, gamma: float) -> A
     holds_floats = rewards.dtype.kind == "f"
     if not (is_unedited and holds_floats):
         return returns_to_go(rewards, gamma)
-    steps, n_episodes = rewards.shape
-    if all_equal(rewards):
-        one_episode = _returns_of_a_constant(returns_to_go, rewards.flat[0], steps, gamma)
-    elif episodes_tie(rewards):  # A product might round each column its own way, and end the tie.
+    if rewards.size <= MOST_REMEMBERED and all_equal(rewards):
+        return _returns_of_a_constant(returns_to_go, rewards.flat[0], rewards.shape, gamma).copy()
+    if episodes_tie(rewards):  # A product might round each column its own way, and end the tie.
         one_episode = _returns_by_products(returns_to_go, rewards[:, :1], gamma)
-    else:
-        return _returns_by_products(returns_to_go, rewards, gamma)
-    return one_episode.repeat(n_episodes, axis=1)
+        return one_episode.repeat(rewards.shape[1], axis=1)
+    return _returns_by_products(returns_to_go, rewards, gamma)
 
 
 def _returns_by_products(returns_to_go: ReturnsToGo, rewards: Array, gamma: float) -> Array:
@@ -209,10 +212,12 @@ def _discount_matrix(returns_to_go: ReturnsToGo, gamma: float, dtype: np.dtype) 
 
 @lru_cache(maxsize=1, typed=True)  # `typed` tells a float32 reward from an equal float64 one.
 def _returns_of_a_constant(
-    returns_to_go: ReturnsToGo, reward: np.floating, steps: int, gamma: float
+    returns_to_go: ReturnsToGo, reward: np.floating, shape: tuple[int, ...], gamma: float
 ) -> Array:
-    """Return the (T, 1) returns of one reward at every step. The last answer is remembered."""
-    return _returns_by_products(returns_to_go, np.full((steps, 1), reward), gamma)
+    """Return the (T, B) returns of one reward at every step. The last answer is remembered."""
+    steps, n_episodes = shape
+    one_episode = _returns_by_products(returns_to_go, np.full((steps, 1), reward), gamma)
+    return one_episode.repeat(n_episodes, axis=1)
 
 
 @lru_cache(maxsize=16)
