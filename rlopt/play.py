@@ -1,4 +1,4 @@
-"""Open the playground: a live page on which optimizers race and agents learn.
+"""Open the playground: a live page with a guided lesson, where optimizers race and agents learn.
 
     python -m rlopt.play
     python -m rlopt.play --opts mine.py:Mine lion
@@ -41,7 +41,7 @@ class Options(Settings):
 def main(argv: Sequence[str] | None = None) -> int:
     own = vars(Options.of(parse("play", __doc__, argv, Options)))
     port, no_browser = own.pop("port"), own.pop("no_browser")
-    if not all(map(importlib.util.find_spec, ("marimo", "anywidget"))):
+    if not importlib.util.find_spec("aiohttp"):
         raise UserError(
             "the playground needs the extra `play`. In rlopt's folder, run: "
             'python -m pip install ".[play]"'
@@ -50,6 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from rlopt.playground.server import serve
 
     serve({name: names or [] for name, names in own.items()}, port, not no_browser)
+    return 0
 
 
 if __name__ == "__main__":

@@ -3,74 +3,53 @@
 python -m experiments.speed.playground
 """
 
-import contextlib
-import os
-import shutil
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
-from typing import Any
 
-import psutil
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page
 
+from experiments.playground_browser import UP_TO_DATE, chromium_page, go_to, playground
 from experiments.speed.timing import ROOT
 
-SHOWN = "document.querySelector('marimo-anywidget').shadowRoot.querySelector('.screen pre')"
+SHOWN = "document.getElementById('script').textContent"  # This changes with the picture.
 
 
-@contextlib.contextmanager
-def opened() -> Iterator[tuple[Any, float]]:
-    """The page, and the seconds from the command's start to its first picture."""
-    with sync_playwright() as playwright:
-        browser = os.environ.get("RLOPT_CHROMIUM") or shutil.which("chromium")
-        page = playwright.chromium.launch(executable_path=browser).new_page()
-        page.set_viewport_size({"width": 1366, "height": 768})
-        command, start = [sys.executable, "-m", "rlopt.play", "--no-browser"], time.perf_counter()
-        server = psutil.Popen([*command, "--port", "0"], stdout=subprocess.PIPE, text=True)
-        try:
-            page.goto(next(word for word in server.stdout.readline().split() if "://" in word))
-            page.wait_for_function(f"document.querySelector('marimo-anywidget') && {SHOWN}")
-            yield page, time.perf_counter() - start
-        finally:
-            server.terminate()
-
-
-def answer(page: Any, slider: str) -> float:
-    """The median over moves to values that it has not had yet."""
+def answer(page: Page, slider: str) -> float:
+    """Return the median seconds of five moves, each to a value that the slider has not had yet."""
     times = []
     for _ in range(5):
-        page.wait_for_selector(".screen[aria-busy=false]")
-        before, control = (
-            page.evaluate(f"{SHOWN}.textContent"),
-            page.get_by_role("slider", name=slider),
-        )
-        control.focus()
+        page.wait_for_selector(UP_TO_DATE)
+        before = page.evaluate(SHOWN)
+        page.get_by_role("slider", name=slider).focus()
         start = time.perf_counter()
         page.keyboard.press("ArrowLeft")
-        page.wait_for_function(f"before => {SHOWN}.textContent != before", arg=before, polling=5)
+        page.wait_for_function(f"before => {SHOWN} != before", arg=before, polling=5)
         times.append(time.perf_counter() - start)
     return statistics.median(times)
 
 
 def rows() -> Iterator[tuple[str, str]]:
     yield "the playground", "seconds"
-    with opened() as (page, first):
-        yield "from the command to the first picture", f"{first:.1f}"
-        for landscape in "ravine", "CartPole", "FrozenLake":
-            page.get_by_label("landscape").select_option(landscape)
-            page.get_by_label(f"Paths on {landscape}").wait_for()
-            yield f"a slider in Race, on {landscape}", f"{answer(page, 'adam rate'):.2f}"
-        page.get_by_label("scene").select_option("Twenty seeds")
-        page.wait_for_selector(".screen[data-kind=train]")
-        yield "a slider in Train", f"{answer(page, 'adam factor'):.2f}"
+    with chromium_page(1366, 768) as page:
+        start = time.perf_counter()
+        with playground() as address:
+            page.goto(f"{address}#view=race")
+            page.wait_for_function(f"() => {SHOWN}", polling=5)
+            yield "from the command to the first picture", f"{time.perf_counter() - start:.1f}"
+            for landscape in "ravine", "CartPole", "FrozenLake":
+                page.get_by_label("landscape").select_option(landscape)
+                page.get_by_label(f"Paths on {landscape}").wait_for()
+                yield f"a slider in Race, on {landscape}", f"{answer(page, 'adam step size'):.2f}"
+            page.get_by_role("link", name="Train").click()
+            page.get_by_label("Learning curves").wait_for()
+            yield "a slider in Train", f"{answer(page, 'adam factor'):.2f}"
 
 
 def main() -> None:
-    with opened() as (page, _):
-        page.screenshot(path=ROOT / "docs" / "playground.png")
+    with playground() as address, chromium_page(1366, 768) as page:
+        go_to(page, f"{address}#lesson=momentum&guess=0&beta=0.85&was.beta=0")
+        page.screenshot(path=ROOT / "docs" / "playground.png", animations="disabled")
 
 
 if __name__ == "__main__":

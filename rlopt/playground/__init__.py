@@ -1,1 +1,6 @@
-"""The live page. `app.py` lays it out, and a worker process works out all that it shows."""
+"""The playground is a live page, on which optimizers race and agents learn.
+
+The page, in `page/`, sends its address to `server.py`, which hands it to a worker process. There
+`address.py` reads it as a scene, and `race_view.py` or `train_view.py` works out the figure. The
+page only draws what comes back.
+"""

@@ -1,73 +1,46 @@
-"""The playground in Chromium. Whatever a test does, the page must log no error and stay local."""
+"""The playground in Chromium, as a reader uses it."""
 
-import html
-import os
 import re
 import shlex
-import signal
-import socket
-import sys
-import urllib.error
-import urllib.request
 from pathlib import Path
+from xml.etree import ElementTree
 
+import matplotlib.pyplot as plt
 import numpy as np
-import psutil
 import pytest
 
 import rlopt
-from rlopt import play, train
+from rlopt import train
 from rlopt.intervals import mean_interval
 from rlopt.optimizers import Adam
+from rlopt.playground.offer import LESSON
 from rlopt.playground.race import path
 from rlopt.playground.surfaces import RAVINE
 
-pytest.importorskip("marimo")
-from playwright.sync_api import expect  # noqa: E402
-
-expect.set_options(timeout=120_000)
 MINE = "def mine(theta, grad, lr=0.1):\n    return theta + {}\n"
 
 
-@pytest.fixture
-def serve(start):
-    def serve(*flags):
-        process = start("-m", "rlopt.play", "--no-browser", "--port", 0, *flags)
-        while not (
-            address := re.search(r"http://127\.0\.0\.1:\d+/", line := process.stdout.readline())
-        ):
-            assert line
-        return process, address[0]
-
-    return serve
+def settled(tab):
+    tab.wait_for_selector("#stage[aria-busy=false]")
+    return tab
 
 
-@pytest.fixture
-def opened(serve, page):
-    complaints = []
-
-    def open_(*flags):
-        process, address = serve(*flags)
-        page.set_default_timeout(60_000)
-        page.on(
-            "console", lambda message: message.type == "error" and complaints.append(message.text)
-        )
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on(
-            "request",
-            lambda r: r.url.startswith((address, "data:", "blob:")) or complaints.append(r.url),
-        )
-        page.goto(address)
-        return process
-
-    yield open_
-    assert not complaints
+def numbers(tab, rule):
+    """Return a rule's numbers under the figure, by their titles."""
+    table = settled(tab).get_by_role("region", name=rule, exact=True).locator("table")
+    titles, of_x, of_y = table.evaluate(
+        "table => [...table.rows].map((row) => [...row.cells].slice(1))"
+        ".map((cells) => cells.map((cell) => [cell.textContent, cell.rowSpan]))"
+    )
+    found = {}
+    for (title, _), (text, rows) in zip(titles, of_x):
+        texts = [text] if rows == 2 else [text, of_y.pop(0)[0]]
+        found[title] = [float(text.replace("−", "-").replace("–", "nan")) for text in texts]
+    return found
 
 
-def numbers(page, name):
-    return page.locator(
-        ".screen tr", has=page.locator("th", has_text=re.compile(f"^{name}"))
-    ).locator("td")
+def near(values):
+    return pytest.approx(np.ravel(values).tolist(), rel=6e-3)
 
 
 def press(control, *keys):
@@ -75,166 +48,200 @@ def press(control, *keys):
         control.press(key)
 
 
-def test_the_race(opened, page):
-    opened()
+def axes(tab):
+    return settled(tab).locator("#figure .axes").all_text_contents()
+
+
+def drawn_by_the_script(tab, monkeypatch):
+    """Run the program under "Repeat this", and return its figure's axes by their titles."""
+    monkeypatch.setattr(plt, "show", lambda: None)
+    plt.switch_backend("agg")
+    tab.get_by_role("button", name="Repeat this").click()
+    exec(tab.locator("#script").inner_text(), {})
+    tab.get_by_role("button", name="Close").click()
+    figure = plt.gcf()
+    figure.canvas.draw()
+    plt.close(figure)
+    keys = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert sorted(keys) == sorted(tab.locator(".keys text").all_text_contents())
+    return {one.get_title("left"): one for one in figure.axes}
+
+
+def test_each_step_of_the_lesson_asks_shows_and_explains(serve, new_tab, expect):
+    tab = new_tab(serve().address)
+    for number, step in enumerate(LESSON):
+        expect(tab.get_by_role("heading", name=step["title"])).to_be_visible()
+        axes_before = axes(tab)
+        expect(tab.locator(".explanation, .earlier, #error:visible")).to_have_count(0)
+        assert 1 <= tab.locator("#knobs .control:visible").count() == len(step["controls"]) <= 2
+
+        guess = number % len(step["answers"])
+        tab.get_by_role("button", name=step["answers"][guess]).click()
+        expect(tab.locator(".explanation")).to_have_text(step["explanation"])
+        expect(tab.locator(".right")).to_have_text(step["answers"][step["right"]])
+        expect(tab.locator(".wrong")).to_have_count(int(guess != step["right"]))
+        expect(tab.locator(".keys")).to_contain_text("before:")
+        assert tab.locator("#figure .earlier").count() and axes(tab) == axes_before
+        (changed,) = step["change"].values()
+        shown = tab.locator("#knobs output, #knobs [aria-pressed=true]").first
+        assert shown.evaluate("control => control.value") == str(changed)
+        expect(tab.locator("#readout")).to_be_in_viewport(ratio=1)  # on a small projector
+        tab.locator(".onward").click()
+
+    expect(tab.get_by_label("Paths on ravine")).to_be_visible()
+    tab.get_by_role("link", name="Lesson").click()
+    expect(tab.locator("#steps .answered")).to_have_count(len(LESSON))
+
+    tab.emulate_media(reduced_motion="no-preference")
+    tab.get_by_role("link", name="4", exact=True).click()
+    tab.get_by_role("link", name="Start again").click()
+    tab.locator(".answers button:enabled").first.click()
+    expect(tab.locator(".keys")).to_contain_text("before:")
+    expect(tab.locator("#step-number")).to_have_text("step 75 of 75")
+    picture = tab.locator("#figure").inner_html()
+    tab.emulate_media(reduced_motion="reduce")
+    tab.reload()
+    expect(tab.locator(".explanation")).to_have_text(LESSON[3]["explanation"])
+    assert settled(tab).locator("#figure").inner_html() == picture
+
+
+def test_the_race(serve, new_tab, expect, monkeypatch):
+    tab = new_tab(serve().address + "#view=race")
     points = RAVINE.path(Adam(0.2), 100)
-    expect(numbers(page, "adam").nth(1)).to_have_text(f"{RAVINE.f(*points[99]):.3g}")
-    press(page.get_by_label("step", exact=True), "Home", "ArrowRight")
-    gradient, momentum = (
-        -RAVINE.gradient(points[1]),
-        -0.1 * (0.9 * RAVINE.gradient(points[0]) + RAVINE.gradient(points[1])),
-    )
-    shown = [
-        [float(x) for x in text.split()] for text in numbers(page, "adam").all_inner_texts()[2:]
-    ]
-    assert np.array(shown) == pytest.approx(
-        np.array([gradient, momentum, abs((points[2] - points[1]) / gradient)]), rel=5e-3
-    )
-    assert "β₂" in numbers(page, "adam").first.inner_text()
-    page.get_by_role("button", name="Play").press("Enter")
-    expect(page.locator("output")).not_to_have_text("step 2")
-    page.get_by_role("button", name="Pause").click()
-    page.get_by_label("step", exact=True).press("End")
-
-    page.get_by_role("slider", name="adam rate").press("ArrowRight")
-    page.get_by_role("slider", name="adam β").press("Home")
-    press(page.get_by_role("slider", name="batch"), "ArrowLeft", "ArrowLeft")
-    page.locator(".picture").press("ArrowUp")
-    page.get_by_role("checkbox", name="nesterov").press("Space")
-    expected = path("ravine", (-4, 1.08), 16, opt="adam", lr=0.3, opt_args={"beta1": 0})
-    expect(numbers(page, "nesterov")).to_have_count(5)
-    expect(numbers(page, "adam").nth(1)).to_have_text(f"{expected.values[-1]:.3g}")
-    printed = []
-    exec(page.locator(".screen pre").text_content(), {"print": printed.append})
-    assert np.array_equal(printed[-1], expected.points)
-    page.locator(".picture").click(position={"x": 200, "y": 200})
-    expect(page.locator(".screen pre")).not_to_contain_text("1.08")
-    with page.expect_download() as saved:
-        page.get_by_role("button", name="Save figure").click()
-    assert Path(saved.value.path()).read_text("utf-8").count("polyline") == 2 * 4
-
-    page.get_by_label("scene").select_option("Too large a step")
-    expect(page.locator("th .diverged")).to_have_text(re.compile(r"diverged at step \d+"))
-    assert max(abs(float(tick)) for tick in page.locator(".tick").all_text_contents()) <= 100
-    page.get_by_label("scene").select_option("AdaGrad stalling")
-    expect(numbers(page, "rmsprop")).to_have_count(5)
-    stalled, arrived = (
-        float(numbers(page, name).nth(1).inner_text()) for name in ("adagrad", "rmsprop")
-    )
-    assert stalled > 10 * arrived
-    page.get_by_label("scene").select_option("A real return")
-    for name in "CartPole", "FrozenLake", "saddle", "Rosenbrock":
-        page.get_by_label("landscape").select_option(name)
-        expect(page.get_by_label(f"Paths on {name}")).to_be_visible()
-        expect(page.locator(".diverged")).to_have_count(0)
-
-
-def interval(seeds, **settings):
-    return mean_interval(
-        np.array([rlopt.run(seed=s, **settings).mean_return for s in range(seeds)])
-    ).text()
-
-
-def test_training(opened, page):
-    opened()
-    scenes = {
-        "Twenty seeds": {},
-        "No baseline": {"baseline": "none"},
-        "A batch of one": {"batch": 1, "episodes": 320},
+    assert numbers(tab, "adam")["loss"] == near(RAVINE.f(*points[100]))
+    press(tab.get_by_label("step", exact=True), "Home", "ArrowRight", "ArrowRight")
+    first, second = -RAVINE.gradient(points[0]), -RAVINE.gradient(points[1])
+    assert numbers(tab, "adam") == {
+        "state t": [2],
+        "state m": near(0.1 * (0.9 * first + second)),
+        "state v": near(0.001 * (0.999 * first**2 + second**2)),
+        "g = −gradient": near(second),
+        "step": near(points[2] - points[1]),
+        "effective rate": near((points[2] - points[1]) / second),
+        "position θ": near(points[2]),
+        "loss": near(RAVINE.f(*points[2])),
     }
-    for scene, settings in scenes.items():
-        page.get_by_label("scene").select_option(scene)
-        expect(numbers(page, "adam").nth(1)).to_have_text(
-            interval(20, **{"episodes": 640} | settings)
-        )
+    expect(tab.get_by_role("region", name="adam")).to_contain_text("v ← β₂·v + (1 − β₂)·g²")
+    tab.get_by_role("button", name="Play", exact=True).click()
+    expect(tab.locator("#step-number")).to_have_text("step 100 of 100")
+    expect(tab.locator(".colour-key")).to_contain_text("loss")
+    expect(tab.locator(".optimum")).to_have_text("minimum")
 
-    menus = {"seeds": 5, "batch": 64, "task": "FrozenLake-v1", "learner": "ppo", "policy": "mlp"}
-    for label, choice in (
-        menus | {"features": "raw", "baseline": "value", "episodes": 640}
-    ).items():
-        page.get_by_label(label, exact=True).select_option(str(choice))
-    page.get_by_role("slider", name="adam factor").press("ArrowRight")
-    settings = {
-        "env": "FrozenLake-v1",
-        "agent": "ppo",
-        "policy": "mlp",
-        "baseline": "value",
-        "batch": 64,
-    }
-    expect(numbers(page, "adam").nth(1)).to_have_text(
-        interval(5, **settings, episodes=640, lr=0.02)
+    axes_at_first = axes(tab)
+    tab.get_by_role("checkbox", name="nesterov").press("Space")
+    tab.get_by_role("slider", name="adam β").press("Home")
+    batch = tab.get_by_role("slider", name="batch")
+    press(batch, "ArrowLeft", "ArrowLeft", "ArrowLeft")
+    expect(tab.locator(".control", has=batch).locator("output")).to_have_text("16")
+    tab.locator("#figure").press("ArrowUp")
+    settled(tab).get_by_role("slider", name="adam step size").press("ArrowRight")
+    expected = path("ravine", (-4, 1.08), 16, opt="adam", lr=0.21, opt_args={"beta1": 0})
+    assert numbers(tab, "adam")["position θ"] == near(expected.points[-1])
+    expect(tab.locator(".keys text", has_text="before")).to_have_text(
+        "before: adam, step size 0.2, β 0"
     )
-    command = page.locator(".screen pre").text_content().splitlines()[-1]
+    assert axes(tab) == axes_at_first
+    lines = drawn_by_the_script(tab, monkeypatch)["Ravine: x² + 100y²"].lines
+    assert any(np.array_equal(line.get_xydata(), expected.points) for line in lines)
+
+    press(tab.get_by_label("step", exact=True), "ArrowLeft")
+    everything = tab.locator("#figure").inner_html(), tab.locator("body").inner_text()
+    tab.reload()
+    assert settled(tab).locator("#figure").inner_html() == everything[0]
+    assert tab.locator("body").inner_text() == everything[1]
+
+    with tab.expect_download() as saved:
+        tab.get_by_role("button", name="Save figure").click()
+    file = ElementTree.parse(saved.value.path())
+    assert len(file.findall(".//{*}g[@class='map']//{*}g[@class='path']")) == 4
+
+    tab.get_by_label("step", exact=True).press("Home")
+    tab.locator(".start circle").hover()
+    tab.mouse.down()
+    tab.locator(".optimum path").hover(force=True)
+    assert abs(np.array(numbers(tab, "adam")["position θ"])).max() < 0.05  # while it is held
+    tab.mouse.up()
+
+    for name in "CartPole", "FrozenLake", "saddle", "Rosenbrock", "bowl":
+        tab.get_by_label("landscape").select_option(name)
+        expect(tab.get_by_label(f"Paths on {name}")).to_be_visible()
+        expect(tab.locator(".diverged, .earlier")).to_have_count(0)
+    tab.get_by_role("slider", name="sgd step size").press("End")
+    expect(tab.locator(".diverged")).to_have_text(re.compile(r"diverged at step \d+"))
+    expect(tab.locator(".exit")).to_have_text("off the map after step 0")
+
+
+def test_training(serve, new_tab, expect, monkeypatch):
+    def mean_return(seeds, **settings):
+        means = [rlopt.run(seed=seed, **settings).mean_return for seed in range(seeds)]
+        return mean_interval(np.array(means)).text()
+
+    tab = new_tab(serve().address + "#view=train")
+    cell = tab.get_by_role("row", name="adam").locator("td").nth(1)
+    expect(cell).to_have_text(mean_return(20, episodes=640))
+    expect(tab.locator(".returns .seed")).to_have_count(2 * 20)
+    expect(tab.locator("#film")).to_contain_text("adam after 640 episodes")
+    expect(tab.locator("#film img")).to_have_js_property("naturalWidth", 600)
+    tab.get_by_role("slider", name="percent of training").press("Home")
+    untrained = rlopt.run(episodes=16, lr=0).evaluate(1)[0]
+    expect(tab.locator("#film")).to_contain_text("adam after 0 episodes")
+    expect(tab.locator("#film")).to_contain_text(f"Return {untrained:g}.")
+
+    tab.get_by_label("episodes", exact=True).select_option("320")
+    tab.get_by_role("button", name="Run the fair comparison").click()
+    verdict = rlopt.compare_optimizers(["sgd", "adam"], episodes=320, batch=16).verdict
+    expect(tab.locator("#stage > :first-child p")).to_have_text(verdict)
+
+    tab.get_by_role("checkbox", name="sgd").click()
+    expect(tab.locator("#verdict")).to_be_hidden()
+    menus = {"seeds": "5", "batch": "64", "task": "FrozenLake-v1", "learner": "ppo"}
+    for label, choice in (menus | {"policy": "mlp", "baseline": "value"}).items():
+        tab.get_by_label(label, exact=True).select_option(choice)
+    settled(tab).get_by_role("slider", name="adam factor").press("PageUp")
+    expect(tab.locator(".returns .earlier")).to_have_count(1)
+    lr = float(settled(tab).get_by_role("row", name="adam").locator("td").first.inner_text())
+    settings = {"env": "FrozenLake-v1", "agent": "ppo", "policy": "mlp", "baseline": "value"}
+    settings |= {"batch": 64, "episodes": 320, "lr": lr}
+    expect(cell).to_have_text(mean_return(5, **settings))
+
+    returns = rlopt.run(**settings).returns
+    lines = drawn_by_the_script(tab, monkeypatch)["Return"].lines
+    assert lines[0].get_ydata() == pytest.approx(returns.reshape(5, 64).mean(axis=1))
+    command = tab.locator("#commands pre").text_content()
     train.main([*shlex.split(command)[3:], "--out", "run"])
-    assert np.array_equal(
-        rlopt.load("run").returns, rlopt.run(**settings, episodes=640, lr=0.02).returns
-    )
-
-    page.get_by_label("scene").select_option("A ravine")
-    expect(page.get_by_label("Paths on ravine")).to_be_visible()
-    page.get_by_role("radio", name="Train").click()
-    page.get_by_label("episodes", exact=True).select_option("320")
-    page.get_by_role("checkbox", name="momentum").click()
-    page.get_by_role("slider", name="percent of training").press("Home")
-    page.get_by_role("checkbox", name="play the policy").click()
-    expect(page.get_by_alt_text("adam after 0 episodes")).to_have_js_property("naturalWidth", 200)
-    page.get_by_role("button", name="Run the fair comparison").click()
-    expect(page.locator("progress")).to_be_visible()
-    verdict = rlopt.compare_optimizers(["sgd", "adam"], episodes=320).verdict
-    expect(page.locator(".verdict p")).to_have_text(verdict)
+    assert np.array_equal(rlopt.load("run").returns, returns)
 
 
-def test_saving_your_own_file_updates_the_page_and_an_error_does_not_end_it(opened, page):
+def test_saving_your_own_file_updates_the_page_whatever_the_file_does(serve, new_tab, expect):
     def save(text):
         Path("mine.py").write_text(text)
 
     save("def mine(:")
-    opened("--opts", "mine.py:mine")
-    expect(page.get_by_role("alert")).to_contain_text("mine.py, line 1")
-    save(MINE.format("0 * grad"))
-    expect(numbers(page, "mine").nth(1)).to_have_text("116")
+    tab = new_tab(serve("--opts", "mine.py:mine").address)
+    alert = tab.get_by_role("alert")
+    expect(alert).to_contain_text("mine.py, line 1")
+    save(MINE.format("(print('{'), 0)[1] * grad"))
+    expect(tab.get_by_role("region", name="mine")).to_contain_text("116")
+
+    save("while True: __import__('time').sleep(1)")
+    expect(tab.get_by_text("Out of date. Running the file that was saved")).to_be_visible()
+    expect(tab.locator("#figure")).to_have_css("opacity", "0.45")
+    press(tab.get_by_role("slider", name="adam step size"), *["ArrowRight"] * 3)
     save(MINE.format("{}['<b>']"))
-    expect(page.get_by_role("alert")).to_contain_text("KeyError: '<b>' (mine.py, line 2)")
+    expect(alert).to_contain_text("KeyError: '<b>' (mine.py, line 2)")
     save(MINE.format("__import__('os')._exit(3)"))
-    expect(page.get_by_role("alert")).to_contain_text("ended its process, with 3")
+    expect(alert).to_contain_text("ended its process, with 3")
     save(MINE.format("grad * float('nan')"))
-    expect(page.locator("th .diverged")).to_have_text("diverged at step 1")
-    page.get_by_role("radio", name="Train").click()
-    expect(numbers(page, "mine").last).to_have_text("20 of 20")
+    expect(tab.locator(".diverged")).to_have_text("diverged at step 1")
+    expect(tab.locator("#figure")).to_have_css("opacity", "1")
+    expect(tab.locator(".keys")).to_contain_text("adam, step size 0.24")
 
+    tab.get_by_role("link", name="Train").click()
+    expect(tab.get_by_role("row", name="mine").locator("td").last).to_have_text("20 of 20")
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-def test_ctrl_c_leaves_no_process(serve, page):
-    process, address = serve()
-    page.goto(address)
-    expect(page.locator(".figure")).to_be_visible()
-    family = psutil.Process(process.pid).children(recursive=True)
-    process.send_signal(signal.SIGINT)
-    assert process.wait() == 0 and "Traceback" not in process.stdout.read()
-    assert family and all(one.status() == "zombie" for one in psutil.wait_procs(family, 5)[1])
-
-
-def test_a_port_in_use_gets_another_and_only_this_machine_is_served(serve):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        process, address = serve("--port", port := taken.getsockname()[1])
-        assert str(port) not in address
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    assert "updater.ask" not in html.unescape(
-        direct.open(address).read().decode()
-    )  # nor is its code
-    for header in {"Host": "elsewhere.example"}, {"Origin": "http://elsewhere.example"}:
-        with pytest.raises(urllib.error.HTTPError, match="403"):
-            direct.open(urllib.request.Request(address, headers=header))
-    if sys.platform == "linux":
-        listening = [
-            c.laddr.ip
-            for c in psutil.Process(process.pid).net_connections()
-            if c.status == "LISTEN"
-        ]
-        assert listening == ["127.0.0.1"]
-
-
-def test_without_the_extra_the_command_says_how_to_install_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "marimo", None)
-    with pytest.raises(rlopt.UserError, match=r'pip install "\.\[play\]"'):
-        play.main([])
+    Path("other.py").write_text("open('ran', 'w')")
+    tab.evaluate("location.hash = 'view=race&opts=other.py:<i>x</i>'")
+    expect(alert).to_contain_text("opts=other.py:<i>x</i>, which this playground does not offer")
+    assert not Path("ran").exists()
+    tab.get_by_role("link", name="Start again").click()
+    expect(tab.get_by_label("Paths on ravine")).to_be_visible()

@@ -1,0 +1,71 @@
+// This plays a film while its frames are still arriving, and then over and over.
+
+import { byId, prefersStillness } from "./dom.js";
+
+const REST = 1500; // milliseconds on the last frame
+
+export class Film {
+  constructor() {
+    this.element = byId("film");
+    [this.title, this.count] = this.element.querySelector("figcaption").children;
+    this.image = this.element.querySelector("img");
+    this.isPaused = prefersStillness(); // Such a reader is shown how the episode ended.
+    this.element.querySelector("button").onclick = () => {
+      this.isPaused = !this.isPaused;
+      this.playOn();
+    };
+    this.clear();
+  }
+
+  clear() {
+    this.begin({ title: "" });
+    this.image.hidden = true;
+  }
+
+  begin({ title, fps = 30, excuse = "" }) {
+    clearTimeout(this.timer);
+    this.frames = [];
+    this.position = 0;
+    this.total = null; // the episode's return, once it has ended
+    this.period = 1000 / fps;
+    this.title.textContent = title && `One episode: ${title}`;
+    this.count.textContent = excuse;
+    this.image.alt = title;
+    this.image.hidden = Boolean(excuse) || this.image.hidden;
+  }
+
+  add(frame) {
+    this.frames.push(frame);
+    if (this.frames.length > 1) return;
+    this.show(0);
+    this.playOn();
+  }
+
+  end(total) {
+    this.total = total;
+    this.show(this.isPaused ? this.frames.length - 1 : this.position);
+  }
+
+  playOn() {
+    clearTimeout(this.timer);
+    if (this.isPaused || !this.frames.length) return;
+    const isAtTheEnd = this.total !== null && this.position === this.frames.length - 1;
+    this.timer = setTimeout(
+      () => {
+        this.show(isAtTheEnd ? 0 : Math.min(this.position + 1, this.frames.length - 1));
+        this.playOn();
+      },
+      isAtTheEnd ? REST : this.period,
+    );
+  }
+
+  show(position) {
+    const frame = this.frames[position];
+    const outcome = this.total === null ? "" : `Return ${this.total}. `;
+    const length = this.total === null ? "" : ` of ${this.frames.length - 1}`;
+    this.position = position;
+    this.image.src = `data:image/jpeg;base64,${frame.image}`;
+    this.image.hidden = false;
+    this.count.textContent = `${outcome}Move ${position}${length}, with ${frame.return} so far.`;
+  }
+}

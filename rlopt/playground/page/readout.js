@@ -1,0 +1,56 @@
+// These are the numbers under the figure.
+
+import { html } from "./dom.js";
+import { numberText } from "./scales.js";
+
+/** Return a rule's equations and its numbers. The method `showStep` fills the numbers in. */
+export function ruleRow(rule) {
+  const cells = [];
+  const rows = ["x", "y"].map((axis) => html("tr", {}, html("th", { scope: "row" }, axis)));
+  for (const { values } of rule.columns) {
+    const isForEachAxis = values[0].length === rows.length;
+    for (const [k, row] of (isForEachAxis ? rows : rows.slice(0, 1)).entries()) {
+      const element = row.appendChild(html("td", { rowspan: isForEachAxis ? 1 : 2 }));
+      cells.push({ element, at: (step) => (isForEachAxis ? [values[step]?.[k]] : values[step]) });
+    }
+  }
+  const titles = rule.columns.map(({ title, about }) =>
+    html("th", { scope: "col", title: about }, title),
+  );
+
+  const name = html(
+    "div",
+    { class: "name" },
+    html("b", {}, rule.label),
+    rule.diverged_at
+      ? html("b", { class: "diverged" }, `diverged at step ${rule.diverged_at}`)
+      : null,
+    rule.equations.map((equation) => html("span", { class: "equation" }, equation)),
+  );
+  name.style.borderColor = `var(--${rule.colour})`;
+  const table = html("table", {}, html("tr", {}, html("td"), titles), rows);
+  const element = html("section", { class: "rule", "aria-label": rule.label }, name, table);
+  element.showStep = (step) => {
+    for (const cell of cells) {
+      cell.element.textContent = (cell.at(step) ?? [null])
+        .map((value) => numberText(value))
+        .join(" ");
+    }
+  };
+  return element;
+}
+
+export function scoreTable(scores) {
+  const titles = Object.keys(scores[0].cells).map((title) => html("th", { scope: "col" }, title));
+  const rows = scores.map(({ label, colour, cells }) => {
+    const name = html("th", { scope: "row" }, label);
+    name.style.borderColor = `var(--${colour})`;
+    return html(
+      "tr",
+      { "aria-label": label },
+      name,
+      Object.values(cells).map((cell) => html("td", {}, cell)),
+    );
+  });
+  return html("table", { class: "scores" }, html("tr", {}, html("td"), titles), rows);
+}
