@@ -4,6 +4,7 @@ import base64
 import io
 import os
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -22,10 +23,15 @@ from rlopt.training.loop import Training
 from rlopt.training.result import Run
 
 MOST_STEPS = 1000
+SECONDS_OF_CALM = 0.3  # Filming waits for this long, so that it does not slow a moving slider.
 
 
 def send_film(trainee: Trainee, percent: float, show: Show) -> None:
     """Film seed 0 after this share of its training. If that fails, the curves still stand."""
+    begin_at = time.monotonic() + SECONDS_OF_CALM
+    while time.monotonic() < begin_at:
+        time.sleep(0.002)
+        show()
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     if sys.platform == "linux" and "DISPLAY" not in os.environ:

@@ -127,9 +127,12 @@ def _settings_of(kind: type) -> set[str]:
 
 def _variables(name: str, held: Any) -> Iterator[tuple[str, Array]]:
     """Find the numbers and the arrays in a nest of containers, each with the nearest name."""
-    if hasattr(held, "_asdict"):
-        held = held._asdict()
-    if isinstance(held, Mapping):
+    if isinstance(held, np.ndarray):
+        if held.dtype.kind in "iuf":
+            yield name, held.astype(float).ravel()
+    elif hasattr(held, "_asdict"):
+        yield from _variables(name, held._asdict())
+    elif isinstance(held, Mapping):
         for key, value in held.items():
             yield from _variables(str(key), value)
     elif isinstance(held, list | tuple):
@@ -137,5 +140,5 @@ def _variables(name: str, held: Any) -> Iterator[tuple[str, Array]]:
             yield from _variables(name, value)
     elif isinstance(held, numbers.Real) and not isinstance(held, bool):
         yield name, np.array([held], float)
-    elif re.search("int|float", str(getattr(held, "dtype", ""))):  # an array of any library
+    elif re.search("int|float", str(getattr(held, "dtype", ""))):  # another library's array
         yield name, np.array(held.tolist(), float).ravel()

@@ -65,8 +65,8 @@ def script_for(scene: Race | Train) -> str:
         "import matplotlib.pyplot as plt",
         "",
         "from rlopt.playground.plot import plot",
-        f"from rlopt.playground.{view}_view import figure_of",
         f"from rlopt.playground.scenes import {classes}",
+        f"from rlopt.playground.{view}_view import figure_of",
         "",
         f"scene = {type(scene).__name__}(",
     ]

@@ -104,8 +104,9 @@ def diagnostic_panel(name: str, teams: list[Team]) -> Panel:
     title, note, y = DIAGNOSTICS[name]
     lines = []
     for team in teams:
-        watched = [curve.figures[name] for curve in team.curves[:WATCHED]]
-        mean = np.ma.masked_invalid(watched).mean(axis=0).filled(np.nan)
+        watched = np.array([curve.figures[name] for curve in team.curves[:WATCHED]])
+        n_known = np.isfinite(watched).sum(axis=0)  # A seed that has diverged has no figures.
+        mean = np.nansum(watched, axis=0) / np.where(n_known > 0, n_known, np.nan)
         if y.is_log:
             mean = np.clip(mean, y.low, y.high)
         ends = ends_of(team.trainee)

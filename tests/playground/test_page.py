@@ -162,6 +162,14 @@ def test_the_race(serve, new_tab, expect, monkeypatch):
     assert abs(np.array(numbers(tab, "adam")["position θ"])).max() < 0.05  # while it is held
     tab.mouse.up()
 
+    slider = tab.get_by_role("slider", name="adam β").bounding_box()
+    middle = slider["y"] + slider["height"] / 2
+    tab.mouse.move(slider["x"] + 5, middle)
+    tab.mouse.down()
+    tab.mouse.move(slider["x"] + slider["width"], middle, steps=8)
+    tab.mouse.up()
+    expect(tab).to_have_url(re.compile(r"beta\.adam=0\.999&.*was\.beta\.adam=0(&|$)"))
+
     for name in "CartPole", "FrozenLake", "saddle", "Rosenbrock", "bowl":
         tab.get_by_label("landscape").select_option(name)
         expect(tab.get_by_label(f"Paths on {name}")).to_be_visible()

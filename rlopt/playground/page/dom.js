@@ -19,9 +19,23 @@ function filled(element, attributes, children) {
   return element;
 }
 
+const theme = new Map();
+
+/** Call `redraw` when the system turns from light to dark, or back. */
+export function onThemeChange(redraw) {
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+    theme.clear();
+    redraw();
+  });
+}
+
 /** Return a value from theme.css. A figure holds such values, so that it can be saved by itself. */
 export function themed(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  if (!theme.has(name)) {
+    const style = getComputedStyle(document.documentElement);
+    theme.set(name, style.getPropertyValue(`--${name}`).trim());
+  }
+  return theme.get(name);
 }
 
 export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;

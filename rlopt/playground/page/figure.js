@@ -9,25 +9,42 @@ const KEY_SIZE = 14;
 const KEY_HEIGHT = 21;
 const NARROW = 620; // Below this width, the panels go one under another.
 
-/** Return the figure as SVG, and the box that is left free for the film if one is wanted. */
-export function drawFigure(figure, width, height, hasFilm) {
+/**
+ * Return a drawing: the figure's SVG `element`, and the `filmBox` that it leaves free if asked to.
+ * The `previous` drawing is used again if only lines and keys differ, which keeps a slider quick.
+ */
+export function drawFigure(figure, width, height, hasFilm, previous = null) {
   const keys = drawKeys(figure.keys, width);
+  const frames = figure.panels.map(({ title, note, x, y }) => [title, note, x, y]);
+  const layout = JSON.stringify([frames, width, height, hasFilm, keys.height]);
   const area = { x: 0, y: keys.height, width, height: height - keys.height };
+  const drawing = previous?.layout === layout ? previous : drawFrames(figure, area, hasFilm);
+
+  drawing.layout = layout;
+  drawing.keys.replaceChildren(...keys.elements);
+  drawing.panels.forEach((panel, k) => panel.fill(figure.panels[k]));
+  return drawing;
+}
+
+function drawFrames(figure, area, hasFilm) {
   const boxes = layOut(area, figure.panels.length, hasFilm, figure.panels[0].name !== "returns");
   const filmBox = hasFilm ? boxes.splice(1, 1)[0] : null;
+  const panels = figure.panels.map((panel, k) => drawPanel(panel, boxes[k]));
+  const keys = svg("g", { class: "keys" });
+  const size = { width: area.width, height: area.y + area.height };
   const element = svg(
     "svg",
     {
-      viewBox: `0 0 ${width} ${height}`,
+      viewBox: `0 0 ${size.width} ${size.height}`,
       role: "img",
       "aria-label": figure.title,
       "font-family": themed("sans"),
     },
-    svg("rect", { width, height, fill: themed("paper") }),
-    keys.element,
-    figure.panels.map((panel, k) => drawPanel(panel, boxes[k])),
+    svg("rect", { ...size, fill: themed("paper") }),
+    keys,
+    panels,
   );
-  return { element, filmBox };
+  return { element, filmBox, keys, panels };
 }
 
 /** Return a box for the large panel, then one for any film, and then one for each small panel. */
@@ -58,7 +75,7 @@ function split(area, weights, start, length) {
 }
 
 function drawKeys(keys, width) {
-  const element = svg("g", { class: "keys" });
+  const elements = [];
   let x = 0;
   let y = 14;
   const presentFirst = keys.toSorted((a, b) => a.is_earlier - b.is_earlier);
@@ -69,11 +86,11 @@ function drawKeys(keys, width) {
       y += KEY_HEIGHT;
     }
     const look = { stroke: themed(key.colour), "stroke-width": 4, "stroke-linecap": "round" };
-    element.append(
+    elements.push(
       svg("path", { d: `M${x + 2} ${y - 5}h16`, opacity: key.is_earlier ? 0.36 : 1, ...look }),
       text(x + 26, y, key.text, { size: KEY_SIZE, colour: key.is_earlier ? "muted" : "ink" }),
     );
     x += room + 22;
   }
-  return { element, height: y + 13 };
+  return { elements, height: y + 13 };
 }

@@ -10,6 +10,7 @@ export class Film {
     [this.title, this.count] = this.element.querySelector("figcaption").children;
     this.image = this.element.querySelector("img");
     this.isPaused = prefersStillness(); // Such a reader is shown how the episode ended.
+    this.isOutOfDate = false; // It then stands still, and leaves the processor to the training.
     this.element.querySelector("button").onclick = () => {
       this.isPaused = !this.isPaused;
       this.playOn();
@@ -50,13 +51,12 @@ export class Film {
     clearTimeout(this.timer);
     if (this.isPaused || !this.frames.length) return;
     const isAtTheEnd = this.total !== null && this.position === this.frames.length - 1;
-    this.timer = setTimeout(
-      () => {
-        this.show(isAtTheEnd ? 0 : Math.min(this.position + 1, this.frames.length - 1));
-        this.playOn();
-      },
-      isAtTheEnd ? REST : this.period,
-    );
+    const advance = () => {
+      const next = isAtTheEnd ? 0 : this.position + 1;
+      if (next < this.frames.length && !this.isOutOfDate) this.show(next);
+      this.playOn();
+    };
+    this.timer = setTimeout(advance, isAtTheEnd ? REST : this.period);
   }
 
   show(position) {

@@ -110,10 +110,12 @@ function optimizerList(className, slidersFor, change) {
 
 function filmMenu(change) {
   const element = menu({ key: "film", title: "film", options: [] }, change);
+  let offeredFor = null;
   const showChoice = element.show;
   element.show = (settings) => {
     const options = [...tickedIn(settings), "off"];
-    element.offer(options);
+    if (settings.opts !== offeredFor) element.offer(options);
+    offeredFor = settings.opts;
     showChoice({ film: options.includes(settings.film) ? settings.film : options.at(-2) });
   };
   return element;

@@ -130,6 +130,7 @@ function hear(answer, request) {
 
   if (answer.saved) {
     reliefs = {};
+    stage.drawing = null; // The file may have changed the relief, which a drawing keeps.
     if (!isComparing) stage.showVerdict(null);
     ask(SAVED);
   }
@@ -155,8 +156,9 @@ function showFigure(answer, request, isLatest) {
   chosenValues = answer.values;
   showControls();
   stage.show(answer, place.at);
+  if (!answer.progress) stage.showStatus(null);
+  if (answer.progress || !isLatest) stage.showStatus(answer.progress ?? WORKING);
   if (!isLatest) return;
-  stage.showStatus(answer.progress ?? null);
   if (playsOnArrival && answer.rules) stage.transport.play();
   playsOnArrival = false;
 }

@@ -10,6 +10,7 @@ const MARGIN = { left: 44, right: 10, bottom: 33 };
 const NOTE_SIZE = 12.5;
 const ROOM_FOR_THE_COLOUR_KEY = 200;
 
+/** Return an empty panel. Its method `fill` draws the lines and marks, as often as they change. */
 export function drawPanel(panel, box) {
   const width = box.width - MARGIN.left - MARGIN.right;
   const notes = wrapped(
@@ -27,26 +28,27 @@ export function drawPanel(panel, box) {
     ...notes.map((note, k) => text(0, 30 + 15 * k - top, note, { size: NOTE_SIZE })),
     panel.relief ? drawColourKey(panel.relief, width, 6 - top) : null,
   ];
-  const marks = (isOptimum) =>
-    panel.marks
-      .filter((mark) => (mark.kind === "optimum") === isOptimum)
-      .map((mark) => drawMark(mark, plot));
-  const inside = svg(
-    "g",
-    { class: panel.name },
-    panel.relief ? clipped(plot, 0, drawRelief(panel.relief, plot)) : null,
-    marks(true),
-    clipped(
-      plot,
-      4,
-      panel.lines.map((line) => drawLine(line, plot)),
-    ),
-    marks(false),
-  );
+  const contents = svg("g", { class: "contents" });
+  const relief = panel.relief ? clipped(plot, 0, drawRelief(panel.relief, plot)) : null;
+  const inside = svg("g", { class: panel.name }, relief, contents);
   inside.valuesAt = (x, y) => [valueAt(xAxis, x / width), valueAt(yAxis, 1 - y / height)];
 
   const transform = `translate(${box.x + MARGIN.left} ${box.y + top})`;
-  return svg("g", { transform }, heading, drawAxes(xAxis, yAxis, plot, !panel.relief), inside);
+  const axes = drawAxes(xAxis, yAxis, plot, !panel.relief);
+  const element = svg("g", { transform }, heading, axes, inside);
+  element.fill = (newPanel) => contents.replaceChildren(...drawContents(newPanel, plot));
+  return element;
+}
+
+/** Return the lines, with any optimum below them and the other marks above them. */
+function drawContents({ lines, marks }, plot) {
+  const drawn = (someMarks) => someMarks.map((mark) => drawMark(mark, plot)).filter(Boolean);
+  const strokes = lines.map((line) => drawLine(line, plot));
+  return [
+    ...drawn(marks.filter((mark) => mark.kind === "optimum")),
+    clipped(plot, 4, strokes),
+    ...drawn(marks.filter((mark) => mark.kind !== "optimum")),
+  ];
 }
 
 function drawAxes(xAxis, yAxis, plot, hasGrid) {

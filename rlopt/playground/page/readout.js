@@ -3,15 +3,30 @@
 import { html } from "./dom.js";
 import { numberText } from "./scales.js";
 
+/** Put a row for each rule into `holder`. Its rows are kept if only their numbers have changed. */
+export function showRules(holder, rules) {
+  const layoutOf = (rule) =>
+    JSON.stringify({
+      ...rule,
+      columns: rule.columns.map(({ title, values }) => [title, values[0].length]),
+    });
+  const rows = [...holder.children];
+  const isAlike =
+    rows.length === rules.length &&
+    rows.every((row, k) => layoutOf(row.rule) === layoutOf(rules[k]));
+  if (isAlike) rows.forEach((row, k) => (row.rule = rules[k]));
+  else holder.replaceChildren(...rules.map(ruleRow));
+}
+
 /** Return a rule's equations and its numbers. The method `showStep` fills the numbers in. */
-export function ruleRow(rule) {
+function ruleRow(rule) {
   const cells = [];
   const rows = ["x", "y"].map((axis) => html("tr", {}, html("th", { scope: "row" }, axis)));
-  for (const { values } of rule.columns) {
+  for (const [column, { values }] of rule.columns.entries()) {
     const isForEachAxis = values[0].length === rows.length;
     for (const [k, row] of (isForEachAxis ? rows : rows.slice(0, 1)).entries()) {
       const element = row.appendChild(html("td", { rowspan: isForEachAxis ? 1 : 2 }));
-      cells.push({ element, at: (step) => (isForEachAxis ? [values[step]?.[k]] : values[step]) });
+      cells.push({ element, column, axis: isForEachAxis ? k : null });
     }
   }
   const titles = rule.columns.map(({ title, about }) =>
@@ -30,11 +45,13 @@ export function ruleRow(rule) {
   name.style.borderColor = `var(--${rule.colour})`;
   const table = html("table", {}, html("tr", {}, html("td"), titles), rows);
   const element = html("section", { class: "rule", "aria-label": rule.label }, name, table);
+  element.rule = rule;
   element.showStep = (step) => {
     for (const cell of cells) {
-      cell.element.textContent = (cell.at(step) ?? [null])
-        .map((value) => numberText(value))
-        .join(" ");
+      const values = element.rule.columns[cell.column].values[step] ?? [null];
+      const shown = cell.axis === null ? values : [values[cell.axis]];
+      const words = shown.map((value) => numberText(value)).join(" ");
+      if (cell.element.textContent !== words) cell.element.textContent = words;
     }
   };
   return element;

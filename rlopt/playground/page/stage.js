@@ -1,12 +1,13 @@
 // The stage shows the worker's answers. It works out no result of its own.
 
-import { byId, html } from "./dom.js";
+import { byId, html, onThemeChange } from "./dom.js";
 import { drawFigure } from "./figure.js";
 import { Film } from "./film.js";
-import { ruleRow, scoreTable } from "./readout.js";
+import { scoreTable, showRules } from "./readout.js";
 import { Transport } from "./transport.js";
 
 const UNITS_IN_A_REM = 15; // A figure is drawn in these units, so that it grows with the text.
+const PATIENCE = 500; // A picture fades once it has been out of date for so many milliseconds.
 const SAVED_SIZE = [1000, 520];
 
 export class Stage {
@@ -14,11 +15,16 @@ export class Stage {
   constructor(settle) {
     this.element = byId("stage");
     this.answer = null;
+    this.drawing = null;
+    this.fading = null;
     this.stepped = []; // the elements that follow the race's step
     this.film = new Film();
     this.transport = new Transport((step) => this.showStep(step), settle);
     new ResizeObserver(() => this.drawFigure()).observe(byId("figure"));
-    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.drawFigure();
+    onThemeChange(() => {
+      this.drawing = null;
+      this.drawFigure();
+    });
     byId("save").onclick = () => this.save();
     byId("open-repeat").onclick = () => byId("repeat").showModal();
     byId("copy").onclick = () => navigator.clipboard.writeText(byId("script").textContent);
@@ -26,6 +32,7 @@ export class Stage {
 
   clear() {
     this.answer = null;
+    this.drawing = null;
     this.transport.pause();
     this.film.clear();
     this.showVerdict(null);
@@ -38,9 +45,8 @@ export class Stage {
   show(answer, step) {
     this.answer = answer;
     const isRace = Boolean(answer.rules);
-    byId("readout").replaceChildren(
-      ...(isRace ? answer.rules.map(ruleRow) : [scoreTable(answer.scores)]),
-    );
+    if (isRace) showRules(byId("readout"), answer.rules);
+    else byId("readout").replaceChildren(scoreTable(answer.scores));
     byId("transport").hidden = !isRace;
     byId("figure").tabIndex = isRace ? 0 : -1;
     byId("script").textContent = answer.script;
@@ -48,6 +54,7 @@ export class Stage {
     byId("commands").lastElementChild.textContent = answer.commands?.join("\n");
     for (const id of ["save", "open-repeat"]) byId(id).disabled = false;
     if (!answer.filmed) this.film.clear();
+    this.stepped = []; // The old lines need not follow the transport any more.
     if (isRace) this.transport.resume(answer.steps, step);
     this.drawFigure();
   }
@@ -56,6 +63,14 @@ export class Stage {
   showStatus(words) {
     this.element.setAttribute("aria-busy", words !== null);
     this.element.classList.remove("failed");
+    this.film.isOutOfDate = words !== null;
+    if (words === null) {
+      clearTimeout(this.fading);
+      this.fading = null;
+      this.element.classList.remove("outdated");
+    } else {
+      this.fading ??= setTimeout(() => this.element.classList.add("outdated"), PATIENCE);
+    }
     byId("status").textContent = words;
     byId("error").hidden = true;
   }
@@ -80,12 +95,14 @@ export class Stage {
     const holder = byId("figure");
     const unit = parseFloat(getComputedStyle(document.documentElement).fontSize) / UNITS_IN_A_REM;
     const size = [holder.clientWidth / unit, holder.clientHeight / unit];
-    const { element, filmBox } = drawFigure(
+    this.drawing = drawFigure(
       this.answer.figure,
       ...size,
       Boolean(this.answer.filmed),
+      this.drawing,
     );
-    holder.replaceChildren(element);
+    const { element, filmBox } = this.drawing;
+    if (!element.isConnected) holder.replaceChildren(element);
 
     this.film.element.hidden = !filmBox;
     if (filmBox) {
