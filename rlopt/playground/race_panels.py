@@ -141,7 +141,7 @@ def side_panel(scene: Race, runners: list[Runner]) -> Panel:
 
     x = Axis("distance from the minimum", -reach, reach)
     y = Axis(landscape.height, -0.1 * max(heights), max(heights))
-    note = "A cut along the line of the path. Each dot is one step."
+    note = "A cut along the path. Each dot is one step."
     panel = Panel("side", "Seen from the side", note, x, y)
     panel.lines = [Line("guide", "ink", distances, np.array(heights))]
     for runner in runners:
@@ -153,7 +153,7 @@ def side_panel(scene: Race, runners: list[Runner]) -> Panel:
 
 
 def estimates_panel(scene: Race, runners: list[Runner]) -> Panel:
-    """Draw many estimates of the gradient at the start. They are the same for every rule."""
+    """Draw many estimates of the first gradient, and a ring at their root mean square error."""
     start = scene.racers[0].start if scene.racers else (0, 0)
     # The scale comes from one fixed way of sampling, so that it holds still as the batch changes.
     usual = _estimates(scene.landscape, start, batch=4, baseline=None)
@@ -164,13 +164,19 @@ def estimates_panel(scene: Race, runners: list[Runner]) -> Panel:
     panel = Panel("estimates", title, note, axis, axis, is_to_scale=True)
 
     truth = _true_gradient(scene.landscape, start)
-    rings = []
     by_sampling = {(runner.racer.batch, runner.racer.baseline): runner for runner in runners}
+    rings = []
+    errors = []  # An earlier one comes first.
     for (batch, baseline), runner in by_sampling.items():
         estimates = _estimates(scene.landscape, start, batch, baseline)
         x, y = estimates.T
         panel.lines.append(Line("rays", "estimate", x, y, is_earlier=runner.is_earlier))
-        rings.append(_ring_of_error(estimates, truth, runner.is_earlier))
+        errors.append(np.sqrt(np.mean(np.sum((estimates - truth) ** 2, axis=1))))
+        rings.append(_ring(truth, errors[-1], runner.is_earlier))
+    if rings:
+        rings[-1].label = f"typical error {errors[-1]:.3g}"
+    if len(rings) > 1:
+        rings[-1].label += f" (before: {errors[0]:.3g})"
     panel.lines += rings
     panel.lines.append(Line("arrow", "ink", np.array([0, truth[0]]), np.array([0, truth[1]])))
     return panel
@@ -208,15 +214,12 @@ def _true_gradient(landscape: str, start: tuple[float, float]) -> Array:
     return np.mean(gradients, axis=0)
 
 
-def _ring_of_error(estimates: Array, truth: Array, is_earlier: bool) -> Line:
-    """Return a circle around the true gradient. Its radius is the root mean square error."""
-    error = np.sqrt(np.mean(np.sum((estimates - truth) ** 2, axis=1)))
-    # A line's label is at its end. That is the circle's top, or an earlier circle's bottom.
-    angles = np.linspace(0, 2 * np.pi, 61) + (np.pi if is_earlier else 0)
-    x = truth[0] + error * np.sin(angles)
-    y = truth[1] + error * np.cos(angles)
-    label = f"{'before:' if is_earlier else 'typical error'} {error:.3g}"
-    return Line("ring", "ink", x, y, label, is_dashed=True, is_earlier=is_earlier)
+def _ring(centre: Array, radius: float, is_earlier: bool) -> Line:
+    """Return a circle that ends at its top, so that its label goes there."""
+    angles = np.linspace(0, 2 * np.pi, 61)
+    x = centre[0] + radius * np.sin(angles)
+    y = centre[1] + radius * np.cos(angles)
+    return Line("ring", "ink", x, y, is_dashed=True, is_earlier=is_earlier)
 
 
 def _has_room(path: Path, scene: Race) -> bool:

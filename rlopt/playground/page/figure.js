@@ -53,7 +53,7 @@ function layOut(area, nPanels, hasFilm, isRace) {
   if (area.width < NARROW || nOthers === 0) return rows(area, [1.5, ...ones(nOthers)]);
   if (isRace || nOthers <= 2) {
     const [left, right] = columns(area, [nOthers === 1 ? 1.35 : 1.6, 1]);
-    return [left, ...rows(right, ones(nOthers))];
+    return [left, ...rows(right, hasFilm ? [1.2, ...ones(nOthers - 1)] : ones(nOthers))];
   }
   const [top, bottom] = rows(area, [1.85, 1]);
   return [...columns(top, hasFilm ? [1.4, 1] : [1]), ...columns(bottom, ones(nPanels - 1))];

@@ -20,7 +20,6 @@ export class Film {
 
   clear() {
     this.begin({ title: "" });
-    this.image.hidden = true;
   }
 
   begin({ title, fps = 30, excuse = "" }) {
@@ -29,10 +28,10 @@ export class Film {
     this.position = 0;
     this.total = null; // the episode's return, once it has ended
     this.period = 1000 / fps;
-    this.title.textContent = title && `One episode: ${title}`;
-    this.count.textContent = excuse;
+    this.title.textContent = title ? `Seed 0 of ${title}` : "Filming…";
+    this.count.textContent = excuse || "\u00a0"; // The line keeps its height.
     this.image.alt = title;
-    this.image.hidden = Boolean(excuse) || this.image.hidden;
+    this.image.hidden = true;
   }
 
   add(frame) {

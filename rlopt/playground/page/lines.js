@@ -63,7 +63,6 @@ function stroke(ink, line, points, plot) {
   });
   const halfName = line.label ? widthOf(line.label, 14) / 2 + 2 : 0;
   const hasHead = look.head && line.first_step !== null;
-  const isNamedBelow = line.kind === "ring" && line.is_earlier;
   ink.append(track);
   if (look.dots) ink.append(dots);
   if (hasHead) ink.append(head);
@@ -80,7 +79,7 @@ function stroke(ink, line, points, plot) {
     head.setAttribute("cx", last[0]);
     head.setAttribute("cy", last[1]);
     name.setAttribute("x", Math.min(last[0], plot.width - halfName));
-    name.setAttribute("y", last[1] + (isNamedBelow ? 16 : -9));
+    name.setAttribute("y", last[1] - 10);
   };
 }
 

@@ -44,9 +44,10 @@ export function drawPanel(panel, box) {
 function drawContents({ lines, marks }, plot) {
   const drawn = (someMarks) => someMarks.map((mark) => drawMark(mark, plot)).filter(Boolean);
   const strokes = lines.map((line) => drawLine(line, plot));
+  const names = strokes.flatMap((stroke) => [...stroke.querySelectorAll("text")]);
   return [
     ...drawn(marks.filter((mark) => mark.kind === "optimum")),
-    clipped(plot, 4, strokes),
+    clipped(plot, 4, [...strokes, ...names]), // This moves the names above all the lines.
     ...drawn(marks.filter((mark) => mark.kind !== "optimum")),
   ];
 }

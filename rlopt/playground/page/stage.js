@@ -53,7 +53,7 @@ export class Stage {
     byId("commands").hidden = isRace;
     byId("commands").lastElementChild.textContent = answer.commands?.join("\n");
     for (const id of ["save", "open-repeat"]) byId(id).disabled = false;
-    if (!answer.filmed) this.film.clear();
+    this.film.clear(); // A new one follows the curves.
     this.stepped = []; // The old lines need not follow the transport any more.
     if (isRace) this.transport.resume(answer.steps, step);
     this.drawFigure();
