@@ -196,13 +196,15 @@ def test_training(serve, new_tab, expect, monkeypatch):
     expect(tab.locator("#film")).to_contain_text(f"Return {untrained:g}.")
 
     tab.get_by_label("episodes", exact=True).select_option("320")
+    tab.get_by_label("batch", exact=True).select_option("64")
+    tab.get_by_role("checkbox", name="sgd").click()
     tab.get_by_role("button", name="Run the fair comparison").click()
-    verdict = rlopt.compare_optimizers(["sgd", "adam"], episodes=320, batch=16).verdict
+    verdict = rlopt.compare_optimizers(["adam"], episodes=320, batch=64).verdict
     expect(tab.locator("#stage > :first-child p")).to_have_text(verdict)
 
-    tab.get_by_role("checkbox", name="sgd").click()
+    tab.get_by_label("seeds", exact=True).select_option("5")
     expect(tab.locator("#verdict")).to_be_hidden()
-    menus = {"seeds": "5", "batch": "64", "task": "FrozenLake-v1", "learner": "ppo"}
+    menus = {"task": "FrozenLake-v1", "learner": "ppo"}
     for label, choice in (menus | {"policy": "mlp", "baseline": "value"}).items():
         tab.get_by_label(label, exact=True).select_option(choice)
     settled(tab).get_by_role("slider", name="adam factor").press("PageUp")

@@ -83,11 +83,11 @@ export class Stage {
   }
 
   showVerdict(sentences, command) {
-    byId("verdict").hidden = sentences === null;
-    byId("verdict").replaceChildren(
-      ...(sentences ?? []).map((sentence) => html("p", {}, sentence)),
-    );
-    if (command) byId("verdict").append(html("pre", {}, command));
+    const verdict = byId("verdict");
+    verdict.hidden = sentences === null;
+    verdict.replaceChildren(...(sentences ?? []).map(paragraph));
+    if (command)
+      verdict.append(html("small", {}, "This comparison is ", html("code", {}, command)));
   }
 
   drawFigure() {
@@ -128,4 +128,15 @@ export class Stage {
     html("a", { href, download: this.answer.rules ? "race.svg" : "train.svg" }).click();
     URL.revokeObjectURL(href);
   }
+}
+
+/** A sentence of a verdict may go on with a command, on a line of its own. */
+function paragraph(sentence) {
+  const [words, ...commands] = sentence.split("\n");
+  return html(
+    "p",
+    {},
+    words,
+    commands.map((command) => html("code", {}, `\n${command}`)),
+  );
 }
