@@ -166,7 +166,7 @@ def _what_would_settle(plan: Plan, ranking: Ranking, folder: Path | None) -> str
     said = f"About {count:,} more runs ({time}) should settle it"
     if folder:
         return f"{said}:\n{resume_command('compare', folder)} --minutes {allowed}"
-    return f"{said}: call again with minutes={allowed + 1}."
+    return f"{said}: compare again with minutes={allowed + 1}, which in a shell is --minutes."
 
 
 def _exceptions(overall: Ranking, tasks: Mapping[str, Ranking]) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """Film one episode of a trained policy."""
 
 import io
-import itertools
 import os
 import sys
 from collections.abc import Callable
@@ -29,8 +28,8 @@ def record(run: Run, path: Path, greedy: bool) -> None:
         file.write(gif)
 
 
-def film(run: Run, greedy: bool = False, steps: int = FILMED_STEPS, thinning: int = 1) -> bytes:
-    """A GIF of up to `steps` steps, with only every `thinning`-th frame, row and column."""
+def film(run: Run, greedy: bool = False) -> bytes:
+    """Return a GIF of one episode, or of its start if it is long."""
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     if sys.platform == "linux" and "DISPLAY" not in os.environ:  # as on Colab
@@ -39,28 +38,26 @@ def film(run: Run, greedy: bool = False, steps: int = FILMED_STEPS, thinning: in
     with on_trial(run.trained.actor()) as actor:
         actor.greedy = greedy
         environment = actor.environment
-        environment.limit = min(environment.limit, steps)
+        environment.limit = min(environment.limit, FILMED_STEPS)
         if "rgb_array" not in environment.metadata.get("render_modes", ()):
             raise UserError(f"--video: {environment.name} cannot draw itself")
         environment.open(render_mode="rgb_array")
-        numbers = itertools.count()
 
         def filmed_step(step: Callable[[Any], Any], action: Any) -> Any:
-            if next(numbers) % thinning == 0:
-                frames.append(_frame(environment.env, thinning))
+            frames.append(_frame(environment.env))
             return step(action)
 
         with steps_through(environment.env, filmed_step):
             play(actor, np.asarray(run.theta), run.config.seed, 1)
-    duration = max(20, 1000 * thinning // environment.metadata.get("render_fps", 30))
+    duration = max(20, 1000 // environment.metadata.get("render_fps", 30))
     file = io.BytesIO()
     frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=duration, loop=0)
     return file.getvalue()
 
 
-def _frame(env: Any, thinning: int) -> Image.Image:
+def _frame(env: Any) -> Image.Image:
     try:
-        picture = Image.fromarray(np.asarray(env.render())).reduce(thinning)
+        picture = Image.fromarray(np.asarray(env.render()))
     except gym.error.DependencyNotInstalled as error:
         raise UserError("--video needs pygame: python -m pip install pygame-ce") from error
     return picture.quantize(method=Image.Quantize.FASTOCTREE)

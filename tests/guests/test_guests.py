@@ -16,7 +16,8 @@ import rlopt
 from rlopt import train
 from rlopt.errors import Diverged
 from rlopt.inspection.fingerprints import fingerprint
-from rlopt.playground import race_view
+from rlopt.playground.runners import runners_of
+from rlopt.playground.scenes import Race, Racer
 from rlopt.settings.setup import Setup
 from rlopt.training.stepper import Stepper
 
@@ -236,9 +237,10 @@ def test_a_librarys_rule_is_not_taken_for_ours_of_the_same_name():
 
 
 def test_the_playgrounds_beta_reaches_a_guest():
-    rules = dict.fromkeys(["adam", *ADAMS], (0.1, 0.5))
-    steps = race_view.view(next(iter(race_view.LANDSCAPES)), [1.0, 1.0], None, rules)["steps"]
-    assert steps[0][:20] == steps[4][:20] == steps[8][:20]
+    racers = [Racer(opt, opt, (1, 1), lr=0.1, beta=0.5) for opt in ["adam", *ADAMS]]
+    ours, *guests = runners_of(Race("ravine", tuple(racers), steps=20))
+    for guest in guests:
+        assert_allclose(guest.path.points, ours.path.points, atol=1e-6)
 
 
 def test_two_workers_tune_guests_like_adam_and_each_command_repeats_its_run(capfd):
