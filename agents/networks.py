@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from agents import shortcuts
-from agents.activations import ACTIVATIONS
+from agents.activations import activation_named
 from agents.compiled_forms import Layers
 from agents.episodes import Array
 from agents.interfaces import Backward, Network, Shapes, Tangent
@@ -29,9 +29,10 @@ class MLP:
         biases: bool = True,  # whether the hidden layers have that constant
         orthogonal: bool = False,  # whether their matrices start orthogonal
     ) -> None:
-        if activation not in ACTIVATIONS:
-            raise ValueError(f"activation must be {' or '.join(ACTIVATIONS)}, not {activation!r}")
-        if np.ndim(hidden) != 1 or any(size < 1 or size != int(size) for size in hidden):
+        activation_named(activation)  # This refuses any other name.
+        if isinstance(hidden, int | float | str) or any(
+            size < 1 or size != int(size) for size in hidden
+        ):
             raise ValueError(f"hidden must be a list of whole numbers above 0, not {hidden!r}")
         self.activation = activation
         self.biases = biases
@@ -47,7 +48,7 @@ class MLP:
         sum in the range where tanh is not flat. The last matrix is 0, so that the first policy is
         the same in every state.
         """
-        variance = ACTIVATIONS[self.activation].variance
+        variance = activation_named(self.activation).variance
         matrices = [np.zeros(shape) for shape in self.shapes]
         for i, matrix in enumerate(matrices[:-1]):
             # Biases start at 0. Only a normal start draws the first layer's, like its weights.
@@ -75,7 +76,7 @@ class MLP:
         matrices = self.layers(theta.astype(features.dtype))
         inputs = self._layer_inputs(matrices, features)
         outputs = matrices[-1] @ inputs[-1]
-        slope = ACTIVATIONS[self.activation].slope
+        slope = activation_named(self.activation).slope
 
         def backward(gradient: Array) -> Array:
             """In each round, `gradient` is with respect to layer i's product, W_i @ inputs[i]."""
@@ -96,7 +97,7 @@ class MLP:
         """Return the function that says how the outputs change when theta changes a little."""
         matrices = self.layers(theta.astype(features.dtype))
         inputs = self._layer_inputs(matrices, features)
-        slope = ACTIVATIONS[self.activation].slope
+        slope = activation_named(self.activation).slope
         slopes = {i: slope(inputs[i]) for i in range(1, len(inputs))}
 
         def change_in_outputs(change_in_theta: Array) -> Array:
@@ -117,7 +118,7 @@ class MLP:
 
     def _layer_inputs(self, matrices: list[Array], features: Array) -> list[Array]:
         """Return what each matrix is applied to: the features, and then each hidden layer."""
-        function = ACTIVATIONS[self.activation].function
+        function = activation_named(self.activation).function
         inputs = [features]
         for matrix in matrices[:-1]:
             sums = matrix @ inputs[-1]

@@ -6,7 +6,6 @@ from typing import Any, Self
 import gymnasium as gym
 import numpy as np
 
-from agents.activations import ACTIVATIONS
 from agents.compiled_forms import Affine, Layers, OneHot, Tiles
 from agents.episodes import Array
 from rlopt.errors import UserError
@@ -39,7 +38,7 @@ class Recipe:
         network = declared_form(actor.written_network)
         if not isinstance(features, Affine | Tiles | OneHot):
             raise _refusal("its features are your own code, and have no compiled form")
-        if not isinstance(network, Layers) or network.activation not in ACTIVATIONS:
+        if not isinstance(network, Layers) or network.activation not in ("tanh", "relu"):
             raise _refusal("its network is your own code, and has no compiled form")
         if environment.n_states and not isinstance(features, OneHot):
             raise _refusal("its features are your own code, on numbered states")

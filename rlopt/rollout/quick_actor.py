@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from agents.activations import ACTIVATIONS
+from agents.activations import activation_named
 from agents.compiled_forms import Affine, Layers, OneHot
 from agents.episodes import Array
 from rlopt.rollout.actor import Actor
@@ -60,7 +60,7 @@ class QuickActor:
             start = stop
         self.stds = np.exp(theta[start:]).tolist()
         self.first_matrix = matrices[0]
-        self.activate = ACTIVATIONS[form.activation].function
+        self.activate = activation_named(form.activation).function
 
         # A later layer's units are written into the start of its inputs, ahead of any constant 1.
         self.later_layers = []

@@ -1,6 +1,5 @@
 """Keep the policy that did best in training, for a run that later falls back."""
 
-import contextlib
 import copy
 import functools
 import math
@@ -47,8 +46,7 @@ class BestPolicy:
                 return
             score = min(score, sum(history.returns[-FEWEST_EPISODES:].tolist()) / FEWEST_EPISODES)
         if score > record or (score == record and history.updates % TIES_EVERY == 0):
-            with contextlib.suppress(TypeError):  # A user's features may not allow a copy.
-                self.keep(batch.theta, history.counts.episodes, score)
+            self.keep(batch.theta, history.counts.episodes, score)
 
     def keep(self, theta: Array, episodes: int, score: float) -> None:
         """Keep this theta, with a copy of the features as they are now."""
@@ -58,5 +56,8 @@ class BestPolicy:
             features = written = object.__new__(type(written))
             vars(written).update(vars(self.actor.written_features))
         elif not isinstance(written, functools.partial):  # A plain function learns nothing.
-            features, written = copy.deepcopy((features, written))
+            try:
+                features, written = copy.deepcopy((features, written))
+            except Exception:  # The run goes on, and its last policy counts as its best.
+                return
         self.kept = Kept(theta.copy(), features, written, episodes, score)

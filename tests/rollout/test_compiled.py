@@ -244,3 +244,9 @@ def test_caches_neither_outlast_an_edit_nor_stop_a_run(tmp_path):
     edit("agents/policies.py", "np.exp(logits - logits.max(axis=0))", "np.exp(0 * logits)")
     engine, final = outcome()
     assert engine == "gymnasium" and final < 30  # a coin's score
+
+
+def test_a_second_run_needs_no_second_proof_of_its_policy(monkeypatch):
+    training()
+    monkeypatch.setattr("rlopt.rollout.policy_proof._same_parameters", lambda *_: False)
+    assert training().collector.engine == "compiled"

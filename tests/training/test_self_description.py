@@ -199,7 +199,7 @@ def test_an_argument_added_to_the_mlp_is_not_played_by_the_old_kernel(tmp_path):
     source = file.read_text()
     for old, new in [
         ("orthogonal\n    ) -> None:\n", "\n        relu=False):\n        self.relu = relu\n"),
-        ("[self.activation].function", "['relu' if self.relu else 'tanh'].function"),
+        ("(self.activation).function", "('relu' if self.relu else 'tanh').function"),
     ]:
         assert source.count(old) == 1
         source = source.replace(old, new)
