@@ -9,10 +9,11 @@ import sys
 import tomllib
 from pathlib import Path
 
-from rlopt.assignment.marking import PASSED, mark
+from rlopt.assignment.marking import mark
 from rlopt.assignment.staff.config import Course
 from rlopt.assignment.staff.key import make_key
 from rlopt.assignment.staff.starter import replace_body
+from rlopt.assignment.verdicts import PASSED
 
 
 def main() -> int:

@@ -23,8 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parser.parse_intermixed_args(argv)
 
     from rlopt.assignment.feedback import report
-    from rlopt.assignment.marking import PASSED
     from rlopt.assignment.personal import mark_all
+    from rlopt.assignment.verdicts import PASSED
     from rlopt.assignment.workspace import Handout
 
     handout = Handout()

@@ -1,48 +1,49 @@
 """The written answers: answers.md cut into its questions, and the pictures that it links."""
 
-import difflib
 import html
 import re
 from collections.abc import Sequence
 from urllib.parse import unquote
 
+from rlopt.assignment.headings import LOWEST_LEVEL, headings, plain, question_meant, question_named
+
 OTHER = "Under no question's heading"
 PICTURES = ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg"
 DOCUMENTS = ".pdf", ".docx", ".doc", ".odt", ".rtf", ".pages", ".tex", ".ipynb", ".heic"
 TEXTS = ".md", ".markdown", ".txt"
-PRINTED = re.compile(r"(?m)^(# Answers: .*|The questions are in ASSIGNMENT\.md\.)\s*$")
+PRINTED = "The questions are in ASSIGNMENT.md."  # below the title of a blank answers.md
 LINKS = re.compile(
     r"""\]\(\s*<([^>\n]+)>|\]\(\s*((?:[^()\n]|\([^()\n]*\))+?)(?:\s+["'][^\n]*?["'])?\s*\)"""
     r"""|<img[^>]+?src\s*=\s*["']([^"']+)|(?m:^\s*\[[^\]\n]+\]:\s*<?([^\s>]+))|!\[\[([^\]|\n]+)"""
 )
 
 
-def sections(text: str, questions: Sequence[str]) -> dict[str, str]:
-    """Each question's answer. Headings may be retyped loosely, and no text is ever dropped."""
-    known = {_plain(question): question for question in questions}
-    lines: dict[str, list[str]] = {question: [] for question in (*questions, OTHER)}
+def sections(text: str, questions: Sequence[str], title: str = "") -> dict[str, str]:
+    """Return each question's answer, and under `OTHER` whatever belongs to no question for sure.
+
+    Only what was handed out is dropped: the questions' headings, and the course's `title`.
+    """
+    printed = {plain(f"Answers: {title}"), plain(PRINTED)}
+    lines = [line for line in text.splitlines() if plain(line) not in printed]
+    filed: dict[str, list[str]] = {question: [] for question in (*questions, OTHER)}
     current = OTHER
-    for line in PRINTED.sub("", text).splitlines():
-        heading = (
-            _plain(line) if line.lstrip().startswith(("#", "**")) or _plain(line) in known else ""
-        )
-        close = [name for name in known if heading and name.startswith(heading)]
-        close = close if len(close) == 1 else difflib.get_close_matches(heading, known, 1, 0.85)
-        if close:
-            current = known[close[0]]
+    level = LOWEST_LEVEL  # of the heading that opened the current answer
+    for line, heading in zip(lines, headings(lines, questions)):
+        if heading is None:
+            filed[current].append(line)
             continue
-        if re.match(r"#+ *(Experiment|Derivation) \d", line):  # one that this course does not ask
-            current = OTHER
-        lines[current].append(line)
-    answers = {question: "\n".join(own).strip() for question, own in lines.items()}
-    if not re.sub(r"(?m)^#.*", "", answers[OTHER]).strip():
-        answers[OTHER] = ""
-    return answers
-
-
-def _plain(heading: str) -> str:
-    """Its letters and digits. Experiments are numbered differently from course to course."""
-    return re.sub(r"[\W_]", "", re.sub(r"(?i)(experiment) \d+:", r"\1", heading[:200])).casefold()
+        named = question_named(heading, questions)
+        is_bare_title = named is not None and heading.words == plain(named)
+        is_subheading = current != OTHER and heading.level > level
+        is_unmistakable = is_bare_title or (named is not None and ":" in named)
+        if is_subheading and not is_unmistakable:
+            filed[current].append(line)
+            continue
+        current = named or question_meant(heading, questions) or OTHER
+        level = heading.level
+        if not is_bare_title:
+            filed[current].append(line)
+    return {question: "\n".join(own).strip() for question, own in filed.items()}
 
 
 def links(text: str) -> list[str]:

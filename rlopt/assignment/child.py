@@ -97,12 +97,23 @@ def _argument(block: str, name: str, value: Any) -> Any:
 
 
 def _run_optimizer(
-    kind: Any, look: bool, handed: list[Any], theta: Any, grads: Any, state: Any = None, **own: Any
+    kind: Any,
+    look: bool,
+    handed: list[Any],
+    theta: Any,
+    grads: Any,
+    state: Any = None,
+    keeper: str = "",
+    **own: Any,
 ) -> Any:
     """Return theta after each step, or with `look` the look-ahead point before each.
 
-    In place of a `step` that does not work yet, `state` has for each step the new theta and what
-    that `step` would have stored.
+    With `state`, the thetas are those of a right `step`. For each step it has the new theta, the
+    step itself, and what else a right `step` might store. `keeper` says who keeps the state:
+
+        "student"   their own `step`, whose result is not used
+        "text"      the checker, in `delta`, as the text has it
+        "any name"  the checker, also under whatever other name the look-ahead asks for
     """
 
     def copy(name: str, array: Any) -> Any:
@@ -117,9 +128,14 @@ def _run_optimizer(
             rows.append(_numbers(lookahead(copy("theta", theta))))
         if state is None:
             after = _numbers(optimizer.step(copy("theta", theta), copy("grad", grad)))
+        elif keeper == "student":
+            after = state[t][0]
+            optimizer.step(theta.copy(), grad.copy())
         else:
-            after, stored = state[t]
-            lookahead = MethodType(kind.lookahead, _with_state(optimizer, stored))
+            after, delta, stored = state[t]
+            optimizer.delta = delta.copy()
+            if keeper == "any name":
+                lookahead = MethodType(kind.lookahead, _with_state(optimizer, stored))
         if not look:
             rows.append(after)
         if after.shape != theta.shape or rows[-1].shape != theta.shape:
@@ -138,7 +154,7 @@ def _with_state(optimizer: Any, stored: Any) -> Any:
         def __missing__(self, name: str) -> Any:
             own = getattr(optimizer, name, None)
             is_property = isinstance(getattr(type(optimizer), name, None), property)
-            is_state = not (name in ("lr", "beta") or callable(own) or is_property)
+            is_state = not (name in ("lr", "beta", "delta") or callable(own) or is_property)
             self[name] = stored.copy() if is_state else own
             return self[name]
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from rlopt.assignment.child import unpack
-from rlopt.assignment.marking import PASSED, Example, Key, Verdict, earned
+from rlopt.assignment.marking import Key, earned
 from rlopt.assignment.tasks import PERSONAL, Task
+from rlopt.assignment.verdicts import PASSED, Example, Verdict
 
 
 def report(key: Key, verdicts: dict[str, Verdict]) -> str:
@@ -49,6 +50,7 @@ def _details(block: str, example: Example) -> list[str]:
     probe, expected, got = example
     given = unpack(probe)
     given.pop("state", None)
+    given.pop("keeper", None)
     if block == "estimate" and "scores" in given:
         given["grad log pi at [t, b]"] = given.pop("scores")
     rows = {"input": "\n".join(_beside(f"{k} = ", _show(v)) for k, v in given.items())}

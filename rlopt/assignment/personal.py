@@ -6,17 +6,10 @@ import unicodedata
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from rlopt.assignment.marking import (
-    NOT_STARTED,
-    PASSED,
-    UNKNOWN,
-    WRONG,
-    Key,
-    Verdict,
-    mark,
-)
+from rlopt.assignment.marking import Key, mark
 from rlopt.assignment.task_key import TaskKey
 from rlopt.assignment.tasks import PERSONAL
+from rlopt.assignment.verdicts import NOT_STARTED, PASSED, UNKNOWN, WRONG, Verdict
 
 ID_FILE, TRAINER = "student.txt", PERSONAL["bug"].file
 FIGURE, RESULTS = "figures/{}/figure.png", "figures/{}/results.json"

@@ -10,6 +10,7 @@ from rlopt.assignment.child import Outcome, Probe, close, unpack
 from rlopt.assignment.relations import Case, plain, relations
 
 ERRORS = {
+    "NoneType": "a value is None: is a `return` missing in a function that this one calls?",
     "bitwise_xor": "in Python a power is `**`, and `^` is something else",
     "for ^": "in Python a power is `**`, and `^` is something else",
     "truth value of an array": "`if`, `and`, `or`, `min` or `max` got an array for one number",

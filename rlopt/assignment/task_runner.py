@@ -137,7 +137,7 @@ def _may_need_other_files(task: Task, error: str) -> bool:
     return error.startswith(("ImportError", "AttributeError: module 'agents"))
 
 
-def _parse(code: bytes) -> ast.Module:
+def parse(code: bytes) -> ast.Module:
     """One at a time: on some releases of Python 3.11, two threads in `ast.parse` make it fail."""
     with _PARSING:
         return ast.parse(code)
@@ -146,7 +146,7 @@ def _parse(code: bytes) -> ast.Module:
 def _libraries(code: bytes) -> Iterator[str]:
     """Yield the file's import statements for anything but Python's and the handout's modules."""
     with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        for node in ast.walk(_parse(code)):
+        for node in ast.walk(parse(code)):
             if isinstance(node, ast.Import):
                 yield from (
                     f"import {alias.name}" for alias in node.names if _is_library(alias.name)
@@ -190,7 +190,7 @@ def block_lines(lines: list[bytes], block: str) -> slice:
 
 def _syntax_error(code: bytes) -> str | None:
     try:
-        _parse(code)
+        parse(code)
     except SyntaxError as error:
         return f"{error.msg}, at line {error.lineno}"
     except (ValueError, RecursionError, MemoryError):

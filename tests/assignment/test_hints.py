@@ -3,7 +3,8 @@
 import pytest
 
 from rlopt.assignment.feedback import report
-from rlopt.assignment.marking import WRONG, mark
+from rlopt.assignment.marking import mark
+from rlopt.assignment.verdicts import WRONG
 
 STANDARDIZED = "return (out - out.mean()) / (out.std() + 1e-8)"
 

@@ -201,6 +201,7 @@ def test_the_page_shows_answers_as_text_and_saves_marks(download, grade, tmp_pat
     assert "Four." in page.locator("section", has_text="batch size").first.inner_text()
     first.locator("input").fill("1.5")
     page.locator("[data-student='0'][data-question='batch']").fill("2")
+    page.click("#blanks")
     page.reload()
     with page.expect_download() as saved:
         page.click("#save")

@@ -12,8 +12,9 @@ import pytest
 
 from rlopt.assignment.feedback import report
 from rlopt.assignment.isolation import Child
-from rlopt.assignment.marking import NOT_STARTED, PASSED, Verdict, mark
+from rlopt.assignment.marking import mark
 from rlopt.assignment.tasks import OPTIMIZERS
+from rlopt.assignment.verdicts import NOT_STARTED, PASSED, WRONG, Verdict
 
 ENDLESS = "while True:\n    pass"
 
@@ -208,14 +209,76 @@ def test_a_syntax_error_costs_only_the_function_that_it_is_in(key, answers, slip
     assert re.search(f"at line ({line}|{line + 1}) ", failed["momentum"].example.got.error)
 
 
-def test_nesterov_must_fit_a_correct_momentum_of_the_students_own(key, answers):
-    files = answers.files(answers.loops, momentum=answers.arrays["momentum"])
-    assert list(failures(key, files)) == ["nesterov"]
-    scaled_later = "self.delta = self.beta * self.delta + grad\nreturn theta + self.lr * self.delta"
-    files = answers.files(answers.loops, momentum=scaled_later)
-    hints = " ".join(mark(key, files)["nesterov"].hints)
-    assert "a factor is missing" in hints
-    assert "one parameter" not in hints  # though it is right on the example, whose lr is 1
+TORCH = "self.{0} = self.beta * getattr(self, '{0}', 0) + grad\nreturn theta + self.lr * self.{0}"
+UPDATE = "self.delta = self.beta * self.delta + self.lr * grad\n"
+
+
+@pytest.mark.parametrize("name", ["delta", "velocity"])
+def test_the_texts_nesterov_passes_beside_pytorchs_momentum(key, answers, name):
+    files = answers.files(answers.loops, momentum=TORCH.format(name))
+    verdicts = mark(key, files, only=["momentum", "nesterov"])
+    assert [verdict.status for verdict in verdicts.values()] == [PASSED, PASSED]
+    assert "make the two agree" in report(key, verdicts)
+
+
+@pytest.mark.parametrize(
+    "momentum, ahead",
+    [
+        (UPDATE + "return theta - self.delta", "self.lr * self.delta"),
+        (UPDATE + "return theta - self.delta", "(theta - self.delta)"),
+        (UPDATE + "return theta - self.delta", "self.velocity"),
+        (UPDATE.replace("self.lr * ", "") + "return theta + self.delta", "self.lr * self.delta"),
+        (UPDATE, "self.lr * self.delta"),
+        ("return theta + undefined", "self.lr * self.delta"),
+        (TORCH.format("v"), "getattr(self, 'v', 0)"),
+    ],
+)
+def test_a_wrong_nesterov_fails_whatever_is_in_momentum(key, answers, monkeypatch, momentum, ahead):
+    monkeypatch.setattr("rlopt.assignment.marking.find_hints", lambda *_: ())  # They take seconds.
+    nesterov = f"return theta + self.beta * {ahead}"
+    files = answers.files(answers.loops, momentum=momentum, nesterov=nesterov)
+    assert mark(key, files, only=["nesterov"])["nesterov"].status == WRONG
+
+
+@pytest.mark.parametrize(
+    "name, pasted, twice",
+    [
+        ("softmax", "def softmax(logits):\n    raise NotImplementedError", "softmax"),
+        ("softmax", "if True:\n    def softmax(logits):\n        return logits", "softmax"),
+        ("softmax", "softmax = lambda logits: logits", "softmax"),
+        ("adam", "class Adam(Optimizer):\n    pass", "Adam"),
+    ],
+)
+def test_a_second_definition_is_named_with_its_line(key, answers, name, pasted, twice):
+    files = answers.files(answers.loops)
+    file = key.tasks[name].file
+    line = files[file].count(b"\n") + 1 + pasted.startswith("if")
+    files[file] += pasted.encode()
+    verdict = mark(key, files, only=[name])[name]
+    assert (verdict.status, verdict.hints) == (WRONG, ())
+    assert re.match(
+        rf"{twice} is defined twice in {file}, at lines \d+ and {line}\.", verdict.reason
+    )
+
+
+def test_code_that_never_runs_is_not_called_unstarted(key, answers):
+    files = answers.files(
+        answers.loops,
+        ema=answers.loops["ema"] + "\nAGAIN",
+        adam="raise NotImplementedError\n" + answers.loops["adam"],
+        baseline="def leave_one_out(returns):\n    return returns",
+    )
+    again = b"    def step(self, theta, grad): raise NotImplementedError"
+    files[OPTIMIZERS] = files[OPTIMIZERS].replace(b"        AGAIN", again)
+    failed = failures(key, files)
+    assert "EMAMomentum.step is defined twice" in failed["ema"].reason
+    assert "reaches a `raise`" in failed["adam"].reason
+    assert "inside the one at line" in failed["baseline"].reason
+
+
+def test_a_missing_return_is_the_reason(key, answers):
+    files = answers.files(answers.loops, ema=answers.edited("ema", "return ", ""))
+    assert "`return` missing" in mark(key, files, only=["ema"])["ema"].reason
 
 
 def test_state_shared_between_optimizers_is_caught(key, answers):

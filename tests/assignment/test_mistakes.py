@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 from rlopt.assignment.child import Outcome, agrees, attempt
-from rlopt.assignment.marking import PASSED, WRONG, judge
 from rlopt.assignment.tasks import TASKS
+from rlopt.assignment.verdicts import PASSED, WRONG, judge
 
 STEP = "running = rewards[t] + gamma * running"
 GAP = "onehot - probabilities[:, n]"

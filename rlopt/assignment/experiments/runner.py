@@ -9,8 +9,9 @@ import numpy as np
 from agents.episodes import Array
 from rlopt.assignment.experiments import episodes, surfaces
 from rlopt.assignment.experiments.design import SCORES, Experiment, Panel
-from rlopt.assignment.marking import PASSED, mark
+from rlopt.assignment.marking import mark
 from rlopt.assignment.personal import FIGURE, RESULTS, fingerprint, seeds_of
+from rlopt.assignment.verdicts import PASSED
 from rlopt.assignment.workspace import Handout
 from rlopt.errors import UserError, describe
 from rlopt.intervals import Estimate, mean_band, mean_interval

@@ -16,7 +16,7 @@ from rlopt.assignment.staff.questions import TEMPLATES
 from rlopt.assignment.staff.submissions import Submission
 from rlopt.assignment.staff.trainers import BUGS, planted_for
 
-MAX_ANSWER = 50_000  # characters shown
+MAX_ANSWER = 50_000  # characters on the page; a longer answer is also linked as a file
 
 
 class WrittenWork(NamedTuple):
@@ -24,22 +24,51 @@ class WrittenWork(NamedTuple):
 
     texts: dict[str, str]  # by the question's title
     files: dict[str, str]  # by the name or the link that the student gave them
+    whole_texts: dict[str, str]  # the files with answers too long for the page, by title
+    has_unread_files: bool
 
     @property
     def empty(self) -> bool:
-        return not (self.files or any(self.texts.values()))
+        """Say whether it is certain that the student wrote nothing at all."""
+        return not (self.files or any(self.texts.values()) or self.has_unread_files)
+
+
+class Entry(NamedTuple):
+    """This is what the page shows of one student, under one question."""
+
+    student: int
+    label: str
+    text: str
+    files: dict[str, str]
+    check: str  # what the grader found out about the work behind the answer
+    has_other_text: bool
+    wrote_nothing: bool
 
 
 def save_written_work(key: Key, submission: Submission, folder: Path) -> WrittenWork:
     """Copy the pictures and documents to the folder, under names of our own."""
+
+    def saved(name: str, content: bytes) -> str:
+        folder.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)
+        return f"{quote(folder.name)}/{name}"
+
     figures = {name: x for name, x in submission.files.items() if name.endswith(".png")}
     files = {}
     for n, (name, content) in enumerate((submission.documents | figures).items()):
-        path = folder / f"{n}{PurePosixPath(name).suffix.lower()}"
-        folder.mkdir(exist_ok=True)
-        path.write_bytes(content)
-        files[name] = f"{quote(folder.name)}/{path.name}"
-    return WrittenWork(answers.sections(submission.text, key.questions), files)
+        files[name] = saved(f"{n}{PurePosixPath(name).suffix.lower()}", content)
+
+    # Each file is cut up by itself, so that none runs on under another's last heading.
+    by_file = [answers.sections(text, key.questions, key.title) for text in submission.texts]
+    texts = {}
+    whole_texts = {}
+    for n, title in enumerate([*key.questions, answers.OTHER]):
+        texts[title] = "\n\n".join(own[title] for own in by_file if own[title])
+        if len(texts[title]) > MAX_ANSWER:
+            whole_texts[title] = saved(
+                f"answer{n}.txt", texts[title].encode("utf-8-sig", "replace")
+            )
+    return WrittenWork(texts, files, whole_texts, submission.has_unread_files)
 
 
 def page(course: Course, works: list[tuple[Student, Marked, WrittenWork]]) -> str:
@@ -60,10 +89,22 @@ def page(course: Course, works: list[tuple[Student, Marked, WrittenWork]]) -> st
                 shown |= {
                     x: own.files[x] for x in own.files if x.lower().endswith(answers.DOCUMENTS)
                 }
+            if whole := own.whole_texts.get(section["title"]):
+                shown["This answer is cut off here. Read all of it."] = whole
+            check = _checked(marked, "seeds" if section.get("seconds") else name)
+            if name and not text and own.has_unread_files:
+                check += " The submission has files that this page cannot show."
             if name or text or shown:
-                cut = text[:MAX_ANSWER] + "\n[cut off here]" * (len(text) > MAX_ANSWER)
-                check = _checked(marked, "seeds" if section.get("seconds") else name)
-                section["entries"].append((index, student.label, cut, shown, check))
+                entry = Entry(
+                    student=index,
+                    label=student.label,
+                    text=text[:MAX_ANSWER],
+                    files=shown,
+                    check=check,
+                    has_other_text=bool(name and own.texts[answers.OTHER]),
+                    wrote_nothing=own.empty,
+                )
+                section["entries"].append(entry)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True
     )

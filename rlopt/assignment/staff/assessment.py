@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rlopt.assignment.feedback import printable
-from rlopt.assignment.marking import NOT_STARTED, PASSED, WRONG, Key, Verdict, earned
+from rlopt.assignment.marking import Key, earned
 from rlopt.assignment.personal import INCOMPLETE, id_in, mark_all, results_in
 from rlopt.assignment.staff.archives import Entry
 from rlopt.assignment.staff.submissions import Submission
 from rlopt.assignment.staff.trainers import planted_for, trainer
 from rlopt.assignment.tasks import PERSONAL
+from rlopt.assignment.verdicts import NOT_STARTED, PASSED, WRONG, Verdict
 
 ONE_AT_A_TIME = threading.Lock()  # for what runs in this process, and not in the student's
 

@@ -13,7 +13,7 @@ from rlopt.assignment.staff.archives import Entry, in_zip, is_archive, is_clutte
 from rlopt.errors import UserError
 
 MAX_CLASS = 20_000
-MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_(?P<kind>[a-z]+)_?(?P<file>.*)")
+MOODLE = re.compile(r"(?P<name>.+?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+_?(?P<file>.*)")
 CANVAS = r"(?i)(?P<name>%s)_(?P<late>LATE_)?(?P<id>\d+)_(?P<upload>\d+)_(?P<file>.+)"
 CANVAS_OTHERS = (
     r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]+)_(?:(?P<upload>\d+)_)?(?P<file>.+)",
@@ -31,6 +31,11 @@ class Student:
     @property
     def late(self) -> bool:
         return bool(self.uploads) and self.uploads[max(self.uploads)]
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Say whether Canvas has hidden who this is. The id is then in no gradebook."""
+        return self.name == "anon" and bool(self.id)
 
     @property
     def label(self) -> str:
@@ -144,7 +149,7 @@ def _from_lms(names: Iterable[str]) -> bool:
 def _readings(name: str, folder: bool) -> list[dict[str, str]]:
     """The ways to read an LMS's name. Canvas's has several if more numbers stand beside its two."""
     if match := MOODLE.fullmatch(name):
-        return [match.groupdict()]
+        return [match.groupdict("")]  # The default group has no id.
     if folder:
         return []
     for pattern in CANVAS_OTHERS:

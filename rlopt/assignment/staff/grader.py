@@ -1,32 +1,31 @@
 """Mark a class: a CSV file, the LMS's sheet, the written answers, and each student's feedback."""
 
 import contextlib
-import csv
-import io
 import re
 import tempfile
 from collections import Counter
-from dataclasses import dataclass, field
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from typing import NamedTuple
 
 from joblib import cpu_count
 
-from rlopt.assignment.feedback import printable, report
-from rlopt.assignment.marking import NOT_STARTED, PASSED, Key, earned
-from rlopt.assignment.personal import plain_id
-from rlopt.assignment.staff.answers_page import WrittenWork, page, save_written_work
-from rlopt.assignment.staff.assessment import Marked, assess
+from rlopt.assignment.feedback import printable
+from rlopt.assignment.marking import Key
+from rlopt.assignment.staff import reports
+from rlopt.assignment.staff.answers_page import page, save_written_work
+from rlopt.assignment.staff.assessment import assess
 from rlopt.assignment.staff.config import Course, Grading
 from rlopt.assignment.staff.download import Student, students_in
-from rlopt.assignment.staff.gradebook import Gradebook, Person, written_marks
+from rlopt.assignment.staff.gradebook import Gradebook, written_marks
+from rlopt.assignment.staff.identities import check_ids
 from rlopt.assignment.staff.key import make_key
-from rlopt.assignment.tasks import PERSONAL
+from rlopt.assignment.staff.rows import Row
+from rlopt.assignment.staff.table import Person
 from rlopt.errors import UserError
-from rlopt.records.files import as_text, safe_name
+from rlopt.records.files import safe_name
 from rlopt.terminal import progress_bar
 
-LISTED = 10  # mistakes, and submissions with notes, in the summary
 OUTPUTS = {
     "Grades": ".csv", "Gradebook": "-gradebook.csv", "Answers": "-answers",
     "Feedback": "-feedback", "Summary": "-summary.txt",
@@ -35,16 +34,11 @@ NO_SCORE = (
     "Without a score, since they import what this rlopt lacks. Grade them with the rlopt that "
     "built their kit, or look for a mistyped import or a module that was not handed in"
 )
-
-
-@dataclass
-class Row:
-    student: Student
-    marked: Marked
-    written_work: WrittenWork
-    people: list[Person] = field(default_factory=list)  # in the gradebook
-    written: float | None = None
-    total: float | None = None  # out of 100, or None without a score or a written mark
+ANONYMOUS = (
+    "Unmatched, since Canvas names nobody in an anonymous download. Enter these marks in "
+    "SpeedGrader, or download again once the names are shown"
+)
+REPLACED = "Grades that the new sheet replaces"
 
 
 def grade_class(course: Course, place: Path, options: Grading) -> str:
@@ -64,7 +58,8 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
         students, unclaimed = students_in(
             place, {person.id for person in book.people} if book else set(), stack
         )
-        if book and not any(map(book.find, students)):
+        is_anonymous = any(student.is_anonymous for student in students)
+        if book and not is_anonymous and not any(map(book.find, students)):
             raise UserError(f"nobody in {place} is in {sheet}: are they from the same assignment?")
         marks = options.written and written_marks(
             Path(options.written).expanduser(), students, course.written_total
@@ -76,21 +71,22 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
         rows = _mark_all(key, students, names, draft / "Answers", options.jobs)
         for row in rows:
             row.people = book.find(row.student) if book else []
-            row.total = row.marked.score
             if marks:
+                row.written_out_of = course.written_total
                 row.written = marks.get(row.student.label, 0.0 if row.written_work.empty else None)
-                points = row.marked.points + (row.written or 0)
-                whole = key.total + course.written_total
-                complete = row.marked.score is not None and row.written is not None
-                row.total = round(100 * points / whole, 2) if complete else None
-        _check_ids(rows, book)
+        partners = check_ids(rows, book)
 
         taken = {person.row for row in rows for person in row.people}
-        absent = [person for person in book.people if person.row not in taken] if book else []
+        people = book.people if book and not is_anonymous else []
+        absent = [
+            (person, partners.get(person.row, "nothing was handed in"))
+            for person in people
+            if person.row not in taken
+        ]
         lists = {
             "Not graded, belonging to no student": unclaimed,
             "In the gradebook, with nothing in the download": [
-                f"{p.name} ({p.id})" for p in absent
+                f"{person.name} ({person.id})" for person, _ in absent
             ],
             NO_SCORE: [row.student.label for row in rows if row.marked.score is None],
             "Without a total, since the written answers have no mark": [
@@ -99,14 +95,15 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
         }
         if book:
             lists |= _fill(book, rows, draft / "Gradebook")
-        summary = _summary(key, rows, lists)
-        (draft / "Grades").write_text(_table(key, rows, absent, bool(marks)), "utf-8", newline="")
+        summary = reports.summary(key, rows, lists)
+        grades = reports.table(key, rows, absent, bool(marks))
+        (draft / "Grades").write_text(grades, "utf-8", newline="")
         (draft / "Summary").write_text(summary + "\n", "utf-8")
         works = [(row.student, row.marked, row.written_work) for row in rows]
         (draft / "Answers/index.html").write_text(page(course, works), "utf-8")
         (draft / "Feedback").mkdir()
         for row, name in zip(rows, names):
-            (draft / "Feedback" / f"{name}.txt").write_text(_feedback(key, row), "utf-8")
+            (draft / "Feedback" / f"{name}.txt").write_text(reports.feedback(key, row), "utf-8")
         paths = {
             kind: (draft / kind).rename(path)
             for kind, path in paths.items()
@@ -149,138 +146,46 @@ def _file_names(students: list[Student]) -> list[str]:
     return names
 
 
-def _check_ids(rows: list[Row], book: Gradebook | None) -> None:
-    """Fail or note the work of each student whose trainer and seeds came from a doubtful id."""
-    claims: dict[str, list[Row]] = {}
-    for row in rows:
-        claims.setdefault(row.marked.student_id, []).append(row)
-    claims.pop("", None)
-    for claimed, claimants in claims.items():
-        owners = book.owners(claimed) if book else []
-        own = [
-            any(person in owners for person in row.people)
-            or claimed
-            in (row.student.id, plain_id(row.student.name), plain_id(Path(row.student.name).stem))
-            for row in claimants
-        ]
-        for row in (row for row, theirs in zip(claimants, own) if not theirs):
-            if any(own) or (owners and row.people):
-                row.marked.fail_personal_tasks(f"the id {claimed} is another student's")
-            elif len(claimants) > 1:
-                row.marked.remarks.append(f"{len(claimants)} submissions give the id {claimed}")
-            elif book:
-                row.marked.remarks.append(
-                    f"the id {claimed} is not in this student's gradebook row"
-                )
-
-
 def _fill(book: Gradebook, rows: list[Row], path: Path) -> dict[str, list[str]]:
+    """Write the filled sheet, and return the lists of what the instructor should know."""
     shares: dict[int, float] = {}
-    excused, replaced, twice = [], [], []
+    unmatched = [row.student.label for row in rows if not row.people]
+    is_anonymous = all(row.student.is_anonymous for row in rows)
+    lists = {ANONYMOUS if is_anonymous else "In the download, and not in the gradebook": unmatched}
     claims = Counter(person.row for row in rows for person in row.people)
     for row in rows:
+        if row.student.is_anonymous:
+            row.marked.remarks.append("it is anonymous, so it has no row in the gradebook")
         for person in row.people:
-            if book.grade_of(person).upper() == "EX":
-                excused.append(row.student.label)
-            elif claims[person.row] > 1:
-                twice.append(row.student.label)
+            in_a_group = len(row.people) > 1
+            label = f"{person.name}, of {row.student.label}" if in_a_group else row.student.label
+            if obstacle := _obstacle(book, person, claims[person.row]):
+                lists.setdefault(obstacle.heading, []).append(label)
+                whose = f"the row of {person.name}" if in_a_group else "the gradebook"
+                row.marked.remarks.append(f"{whose} is left as it was: {obstacle.note}")
             elif row.total is not None:
                 shares[person.row] = row.total / 100
-                replaced += [f"{row.student.label} had {book.grade_of(person)}"] * bool(
-                    book.grade_of(person)
-                )
+                if earlier := book.grade_of(person):
+                    lists.setdefault(REPLACED, []).append(f"{label} had {earlier}")
     path.write_bytes(book.filled(shares))
-    return {
-        "In the download, and not in the gradebook": [
-            r.student.label for r in rows if not r.people
-        ],
-        "Excused in the gradebook, and left so": excused,
-        "Not filled in, since they share one row of the gradebook": twice,
-        "Grades that the new sheet replaces": replaced,
-    }
+    return lists
 
 
-def _feedback(key: Key, row: Row) -> str:
-    """Return a student's feedback. Without a score it has no report, which would state one."""
-    score = row.marked.score
-    result = "no score yet" if score is None else f"{score:g} out of 100"
-    lines = [key.title, f"{printable(row.student.label)}: {result}"]
-    lines += [f"Note: {note}" for note in row.marked.notes]
-    if score is not None:
-        lines += ["", report(key, row.marked.verdicts)]
-    return "\n".join([*lines, ""])
+class Obstacle(NamedTuple):
+    heading: str  # in the summary
+    note: str  # beside the student's mark
 
 
-def _table(key: Key, rows: list[Row], absent: list[Person], with_total: bool) -> str:
-    scored = [name for name, task in key.tasks.items() if task.points]
-    personal = [name for name in PERSONAL if name in key.tasks]
-    columns = ["submission", "score", *(f"task_{name}" for name in scored), "notes", "id", "late"]
-    columns += ["student_id"] * bool(personal) + personal + ["written"] + ["total"] * with_total
-    text = io.StringIO()
-    writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
-    writer.writeheader()
-    records: list[dict[str, object]] = [
-        {
-            "submission": row.student.name,
-            "score": row.marked.score,
-            **{
-                f"task_{name}": points
-                for name, points in earned(key, row.marked.verdicts).items()
-                if name not in row.marked.missing_imports
-            },
-            "notes": "; ".join(row.marked.notes),
-            "id": row.student.id,
-            "late": "late" * (row.student.late or any(person.late for person in row.people)),
-            "student_id": row.marked.student_id,
-            **{name: row.marked.verdicts[name].status for name in personal},
-            "written": row.written,
-            "total": row.total,
-        }
-        for row in rows
-    ]
-    records += [
-        {"submission": p.name, "id": p.id, "notes": "nothing was handed in"} for p in absent
-    ]
-    for record in records:
-        writer.writerow({name: _cell(value) for name, value in record.items()})
-    return text.getvalue()
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, str):
-        return str(as_text(printable(value)))
-    return "" if value is None else f"{value:g}"
-
-
-def _summary(key: Key, rows: list[Row], lists: dict[str, list[str]]) -> str:
-    results = [row.marked for row in rows if row.marked.score is not None]
-    scores = [row.marked.score for row in rows if row.marked.score is not None]
-    mean = f"{sum(scores) / len(scores):.1f} out of 100" if scores else "none"
-    lines = [f"Submissions: {len(rows):,}. Mean score: {mean}.", ""]
-    lines.append(f"{'task':<10}{'passed':>8}{'wrong':>8}{'not started':>13}")
-    for name in key.tasks:
-        counts = Counter(result.verdicts[name].status for result in results)
-        passed = counts[PASSED]
-        untouched = counts[NOT_STARTED]
-        lines.append(f"{name:<10}{passed:>8}{len(results) - passed - untouched:>8}{untouched:>13}")
-    mistakes = Counter(
-        f"{key.tasks[name].title}: {verdict.reason}"
-        for result in results
-        for name, verdict in result.verdicts.items()
-        if verdict.named
-    )
-    if mistakes:
-        lines += ["", "The commonest mistakes:"]
-        lines += [f"{count:>5}  {mistake}" for mistake, count in mistakes.most_common(LISTED)]
-    if noted := [row for row in rows if row.marked.notes]:
-        lines += ["", f"Submissions with notes, which the CSV file has in full: {len(noted):,}"]
-        lines += [f"  {row.student.label}: {row.marked.notes[0]}" for row in noted[:LISTED]]
-    for heading, names in lists.items():
-        lines += ["", f"{heading}:", *(f"  {name}" for name in names)] if names else []
-    if others := sum(row.marked.other_tasks for row in rows):
-        lines += [
-            "",
-            f"Warning: {others:,} came from a handout with other tasks than those marked here. "
-            "Pass the course.toml that `build` wrote as --config.",
-        ]
-    return printable("\n".join(lines))
+def _obstacle(book: Gradebook, person: Person, submissions: int) -> Obstacle | None:
+    """Return what keeps a person's cell from being filled in, if anything does."""
+    if book.grade_of(person).upper() == "EX":
+        return Obstacle("Excused in the gradebook, and left so", "the student is excused")
+    if person.locked:
+        return Obstacle("Not filled in, since Moodle has locked the grade", "the grade is locked")
+    if person.draft:
+        heading = "Not filled in, since the work is a draft that was never submitted"
+        return Obstacle(heading, "the work is a draft")
+    if submissions > 1:
+        heading = "Not filled in, since they share one row of the gradebook"
+        return Obstacle(heading, f"{submissions} submissions are for that row")
+    return None

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from rlopt.assignment.feedback import explain
-from rlopt.assignment.marking import PASSED, earned
+from rlopt.assignment.marking import earned
 from rlopt.assignment.personal import aliases
 from rlopt.assignment.staff.archives import on_disk
 from rlopt.assignment.staff.assessment import assess
 from rlopt.assignment.staff.config import read_course
 from rlopt.assignment.staff.key import make_key
+from rlopt.assignment.verdicts import PASSED
 from rlopt.records.files import write_json
 
 

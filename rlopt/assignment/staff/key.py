@@ -95,4 +95,4 @@ def _states(real: Any, inputs: Probe) -> list[Probe]:
     thetas = np.array([given["theta"], *attempt("Momentum.step", real, inputs).values])
     deltas = np.diff(thetas, axis=0)
     kept = deltas, deltas / given["lr"], thetas[:-1]
-    return [probe(state=np.stack([thetas[1:], stored], axis=1)) for stored in kept]
+    return [probe(state=np.stack([thetas[1:], deltas, stored], axis=1)) for stored in kept]

@@ -147,7 +147,8 @@ def notebook(text: str) -> bytes:
     _, *parts = re.split(r"(?m)^%% (code|markdown)\n", text)
     cells: list[dict[str, Any]] = []
     for kind, source in zip(parts[::2], parts[1::2]):
-        cell: dict[str, Any] = {"cell_type": kind, "id": f"cell{len(cells)}", "metadata": {}}
+        metadata = {"checksum": number(source.strip())}  # By this the grader sees what was typed.
+        cell: dict[str, Any] = {"cell_type": kind, "id": f"cell{len(cells)}", "metadata": metadata}
         unrun: dict[str, Any] = {"execution_count": None, "outputs": []} if kind == "code" else {}
         cells.append(cell | unrun | {"source": source.strip()})
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}

@@ -31,6 +31,7 @@ class Submission:
         reader = Reader(entries)
         self.files: dict[str, bytes] = {}
         self.notes = reader.notes
+        has_unreadable = bool(reader.notes)
         self.given: set[str] = set()  # tasks that the student's handout had solved
         submitted = SubmittedFiles(reader.found)
         receipts = submitted.take(lambda found: found.path.name == RECEIPT)
@@ -46,8 +47,11 @@ class Submission:
             self.notes.append("it came from a handout with other tasks than those marked")
         self._note_cells(submitted, tasks.values())
         self.files |= writing.take_records(submitted, key)
-        self.text = writing.take_text(submitted, key)
-        self.documents = writing.take_documents(submitted, self.text)
+        self.texts = writing.take_texts(submitted, key)
+        self.documents = writing.take_documents(submitted, "\n\n".join(self.texts))
+        has_the_questions = any(plain_name(found) == "assignment.md" for found in submitted.all)
+        # Any of these may hold answers that the page cannot show.
+        self.has_unread_files = has_unreadable or has_the_questions or bool(submitted.remaining)
         del self.notes[MAX_NOTES:]
         if names := sorted(str(found.path) for found in submitted.remaining):
             more = f", and {len(names) - MAX_NOTES} more" * (len(names) > MAX_NOTES)

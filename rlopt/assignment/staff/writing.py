@@ -1,17 +1,20 @@
 """Find a student's written answers, figures and experiments among the files handed in."""
 
+import contextlib
 import html
+import json
 import re
 from pathlib import PurePosixPath
 
 from rlopt.assignment import answers
 from rlopt.assignment.marking import Key
-from rlopt.assignment.personal import FIGURE, ID_FILE, RESULTS
-from rlopt.assignment.staff.archives import FoundFile
+from rlopt.assignment.personal import FIGURE, ID_FILE, RESULTS, number
+from rlopt.assignment.staff.archives import FoundFile, is_archive
 from rlopt.assignment.staff.submitted_files import SubmittedFiles, plain_name
 from rlopt.assignment.workspace import linked_name
 
 PAGES = ".html", ".htm"  # as an LMS saves typed text
+NOTEBOOK = "assignment.ipynb"
 
 
 def take_records(submitted: SubmittedFiles, key: Key) -> dict[str, bytes]:
@@ -24,20 +27,22 @@ def take_records(submitted: SubmittedFiles, key: Key) -> dict[str, bytes]:
     return records
 
 
-def take_text(submitted: SubmittedFiles, key: Key) -> str:
-    """Take the texts, and join the latest version of each that says anything."""
+def take_texts(submitted: SubmittedFiles, key: Key) -> list[str]:
+    """Take the texts, and return the latest version of each that says anything."""
     texts: dict[str, str] = {}
     for found in submitted.take(lambda found: _is(found, *answers.TEXTS, *PAGES)):
         text = found.content.decode("utf-8-sig", "replace")
         text = _without_tags(text) if _is(found, *PAGES) else text
-        if any(answers.sections(text, key.questions).values()):
-            texts.setdefault(plain_name(found), text)
-    # The answers come last, so that no other text runs on under their last heading.
-    return "\n\n".join(texts[name] for name in sorted(texts, key=lambda name: "answers" in name))
+        if any(answers.sections(text, key.questions, key.title).values()):
+            texts.setdefault(_place(found), text)
+    for found in submitted.remaining:
+        if plain_name(found) == NOTEBOOK and (text := _typed_cells(found.content)):
+            texts.setdefault(_place(found), text)
+    return list(dict.fromkeys(texts.values()))
 
 
 def take_documents(submitted: SubmittedFiles, text: str) -> dict[str, bytes]:
-    """Take the pictures and documents, each under the text's link to it or else its name."""
+    """Take the pictures and documents, each under the text's link to it or else its place."""
     kinds = answers.PICTURES + answers.DOCUMENTS
     shown = [found for found in submitted.all if _is(found, *kinds)]
     documents = {}
@@ -47,12 +52,35 @@ def take_documents(submitted: SubmittedFiles, text: str) -> dict[str, bytes]:
             found for end in ends for found in shown if f"/{found.path}".lower().endswith(end)
         ]:
             documents[link] = fits[0].content
-    linked = set(documents.values())
     for found in submitted.take(lambda found: _is(found, *kinds)):
-        if found.content not in linked and not (text and plain_name(found) == "assignment.ipynb"):
+        is_read_already = bool(text) and plain_name(found) == NOTEBOOK
+        if found.content not in documents.values() and not is_read_already:
             below = re.search(r"(?:^|/)(figures/.*)", str(found.path))
-            documents.setdefault(below[1] if below else found.path.name, found.content)
+            documents.setdefault(below[1] if below else str(_inside(found)), found.content)
     return documents
+
+
+def _inside(found: FoundFile) -> PurePosixPath:
+    """Return a file's path within its innermost archive."""
+    archives = [path for path in found.path.parents if is_archive(path.name)]
+    return found.path.relative_to(archives[0]) if archives else found.path
+
+
+def _place(found: FoundFile) -> str:
+    """Return a name that two attempts at one file share, and two different files do not."""
+    return str(_inside(found).with_name(plain_name(found) or found.path.name))
+
+
+def _typed_cells(notebook: bytes) -> str:
+    """Return the text cells of the handout's notebook that the student has added or changed."""
+    typed = []
+    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        for cell in json.loads(notebook)["cells"]:
+            text = "".join(cell["source"]).strip()
+            is_handed_out = cell.get("metadata", {}).get("checksum") == number(text)
+            if cell["cell_type"] != "code" and not is_handed_out:
+                typed.append(text)
+    return "\n\n".join(typed).strip()
 
 
 def _is(found: FoundFile, *endings: str) -> bool:
