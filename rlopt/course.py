@@ -10,7 +10,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from rlopt.assignment.staff.config import Choices, Grading, Source, read_course
+from rlopt.assignment.staff.config import (
+    Choices,
+    Grading,
+    Source,
+    leaves_the_edition_open,
+    read_course,
+)
 from rlopt.command_line import execute, parse, shell_command
 from rlopt.errors import UserError
 
@@ -19,6 +25,8 @@ def build(argv: Sequence[str]) -> None:
     about = "Write the handout, the rubric and the Gradescope autograder."
     given = parse("course build", about, argv, Choices, Source, dir="a new or empty folder")
     place = Path(given.pop("dir")).expanduser()
+    if leaves_the_edition_open(given):
+        given["edition"] = 2
     whole = read_course(given)
 
     from rlopt.assignment.staff.kit import write_kit
@@ -29,7 +37,8 @@ def build(argv: Sequence[str]) -> None:
         scored = {name: task.points for name, task in tasks.items() if task.points}
         print(f"Tasks: {', '.join(scored)} ({sum(scored.values()):g} points)")
         for name in (name for name in tasks if name not in scored):
-            print(f"{tasks[name].title}: checked and reported; --{name}-points would score it")
+            flag = f"--{name.replace('_', '-')}-points"
+            print(f"{tasks[name].title}: checked and reported; {flag} would score it")
         print(f"For students:   {folder / 'handout.zip'}, which is {folder / 'handout'} zipped")
         print(f"For you:        {folder / 'RUBRIC.md'}")
         print(f"For Gradescope: {folder / 'gradescope.zip'}")
@@ -42,6 +51,10 @@ def grade(argv: Sequence[str]) -> None:
     given = parse("course grade", about, argv, Grading, Source, Choices, download=about_place)
     place = Path(given.pop("download")).expanduser()
     options = Grading(**{name: given.pop(name, None) for name in Grading.__dataclass_fields__})
+    if leaves_the_edition_open(given):
+        from rlopt.assignment.staff.editions import edition_in
+
+        given["edition"] = edition_in(place)
     course = read_course(given)
     if course.weeks and not course.week:
         raise UserError("this course has weeks: pass --week N, or that week's course.toml")

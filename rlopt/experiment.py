@@ -12,14 +12,16 @@ from rlopt.errors import UserError
 def main(argv: Sequence[str] | None = None) -> int:
     name = parse("experiment", __doc__, argv, experiment="its name in ASSIGNMENT.md")["experiment"]
 
+    from rlopt.assignment.tasks import PERSONAL
     from rlopt.assignment.workspace import Handout
 
     handout = Handout()
     name = name.strip().lower()
-    offered = handout.key.experiments + ["bug"] * ("bug" in handout.key.tasks)
+    own_work = [task for task in ("train_loop", "bug", "open_task") if task in handout.key.tasks]
+    offered = handout.key.experiments + own_work
     if name not in offered:
         raise UserError(f"there is no experiment {name!r}. This handout has: {', '.join(offered)}")
-    if not handout.student and {"bug", "seeds"} & set(handout.key.tasks):
+    if not handout.student and PERSONAL.keys() & handout.key.tasks.keys():
         raise UserError("first give your student id: python -m rlopt.check --id YOUR_ID")
 
     from rlopt.assignment.experiments.runner import run_experiment

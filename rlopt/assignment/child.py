@@ -29,6 +29,8 @@ import numpy as np
 PACKAGES = ("agents", "rlopt")
 MAX_PRINTED = 1000  # bytes kept of what one call prints
 MAX_NUMBERS = 10_000  # in one answer
+REST = ".rest"  # After a file's name, this names the part of its module that students are spared.
+STAND_INS = runpy.run_path(str(Path(__file__).with_name("stand_ins.py")))
 
 Probe = dict[str, Any]  # arguments by name; an array is {"dtype": ..., "values": ...}
 
@@ -57,7 +59,7 @@ def attempt(block: str, target: Any, probe: Probe) -> Outcome:
             if "." in block:
                 result = _run_optimizer(target, block.endswith("lookahead"), handed, **given)
             else:
-                result = _numbers(target(*(_argument(block, *item) for item in given.items())))
+                result = _numbers(_call(block, target, given))
     except BaseException as error:
         return _failure(error)
     changed = [name for name, now, before in handed if not np.array_equal(now, before)]
@@ -87,13 +89,21 @@ def unpack(probe: Probe) -> dict[str, Any]:
     }
 
 
-def _argument(block: str, name: str, value: Any) -> Any:
-    """JSON cannot carry a function, so a probe holds the numbers that the function applies."""
-    if (block, name) == ("estimate", "scores"):
-        return lambda weights: weights.ravel() @ value.reshape(-1, value.shape[-1])
-    if (block, name) == ("natural_direction", "fisher"):
-        return lambda v: value @ v
-    return value
+def _call(block: str, function: Any, given: dict[str, Any]) -> Any:
+    """Call a task's function. A probe may ask for stand-ins in place of other tasks' functions."""
+    helpers = STAND_INS["HELPERS"] if given.pop("with stand-ins", False) else {}
+    makers = STAND_INS["ARGUMENTS"]
+    arguments = [
+        makers[block, name](value) if (block, name) in makers else value
+        for name, value in given.items()
+    ]
+    scope = function.__globals__ if helpers else {}
+    before = dict(scope)
+    scope.update(helpers)
+    try:
+        return function(*arguments)
+    finally:
+        scope.update(before)
 
 
 def _run_optimizer(
@@ -245,6 +255,7 @@ class SourceImporter:
     def exec_module(self, module: Any) -> None:
         module.__file__ = file = module.__spec__.origin
         exec(compile(self.text(file), file, "exec"), vars(module))
+        exec(compile(self.text(file + REST), f"engine/{file}", "exec"), vars(module))
 
 
 def near_miss(module: Any, text: str, repair: Any, block: str, probes: Any, right: Any) -> str:

@@ -10,6 +10,12 @@ from rlopt.assignment.marking import Key, earned
 from rlopt.assignment.tasks import PERSONAL, Task
 from rlopt.assignment.verdicts import PASSED, Example, Verdict
 
+CHECKERS_OWN = "state", "keeper", "with stand-ins"  # parts of a probe that are no arguments
+STANDING_IN = {
+    "finite_difference": "f(x) is (c * x**3).sum() + x.prod(), with the c that is shown for f",
+    "training_loop": "`play` and `optimizer` are the checker's own, made from the numbers shown",
+}
+
 
 def report(key: Key, verdicts: dict[str, Verdict]) -> str:
     """A line for each task, then an explanation of each wrong one, then the total."""
@@ -28,7 +34,7 @@ def report(key: Key, verdicts: dict[str, Verdict]) -> str:
         f"{sum(points.values()):g} of {sum(task.points for task in tasks.values()):g} points."
     )
     if len(scored) < len(tasks):
-        unscored = " and ".join(name for name in PERSONAL if name in tasks and name not in scored)
+        unscored = ", ".join(name for name in PERSONAL if name in tasks and name not in scored)
         total = f"{total if scored else ''} Counted with the written answers: {unscored}.".strip()
     return "\n\n".join(["\n".join(table), *wrong, total])
 
@@ -49,11 +55,12 @@ def printable(text: str) -> str:
 def _details(block: str, example: Example) -> list[str]:
     probe, expected, got = example
     given = unpack(probe)
-    given.pop("state", None)
-    given.pop("keeper", None)
+    for name in CHECKERS_OWN:
+        given.pop(name, None)
     if block == "estimate" and "scores" in given:
         given["grad log pi at [t, b]"] = given.pop("scores")
     rows = {"input": "\n".join(_beside(f"{k} = ", _show(v)) for k, v in given.items())}
+    rows["where"] = STANDING_IN.get(block, "")
     if "." in block:
         result = "theta after" if block.endswith("step") else "the look-ahead point before"
         rows["result"] = f"{result} each step; a step takes one row of grads"

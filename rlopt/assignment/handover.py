@@ -5,6 +5,8 @@ import importlib
 import sys
 from pathlib import Path
 
+from rlopt.errors import UserError
+
 ENGINE = "rlopt/engine.zip"  # all of a handout's code that students do not edit
 
 
@@ -16,6 +18,15 @@ def handout_around() -> Path | None:
             if (place / ENGINE).is_file():
                 return place if place.stat().st_uid == here.stat().st_uid else None
     return None
+
+
+def include(module: dict[str, object], file: str) -> None:
+    """Run a student's file as the first part of a module, whose rest is in the unpacked engine."""
+    path = Path(__file__).parents[4] / file
+    if not path.is_file():
+        raise UserError(f"{file} is missing: take it from a fresh copy of the handout")
+    module["__file__"] = str(path)
+    exec(compile(path.read_bytes(), path, "exec"), module)
 
 
 def hand_over(init: str) -> None:

@@ -41,16 +41,16 @@ class Child:
 
     def __init__(self, user: str | None) -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="rlopt-", ignore_cleanup_errors=True)
-        script, edits = (
+        script, *others = (
             shutil.copy(Path(__file__).with_name(name), self.folder.name)
-            for name in ("child.py", "edits.py")
+            for name in ("child.py", "edits.py", "stand_ins.py")
         )
         identity: dict[str, Any] = {}
         if user:
             import pwd
 
             identity = {"user": user, "group": pwd.getpwnam(user).pw_gid, "extra_groups": []}
-            for path in self.folder.name, script, edits:
+            for path in self.folder.name, script, *others:
                 shutil.chown(path, user)
         self.process = psutil.Popen(
             [sys.executable, "-B", "-P", script],

@@ -4,13 +4,14 @@ import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from rlopt.assignment.child import Outcome
 from rlopt.assignment.definitions import is_begun, misplaced
 from rlopt.assignment.hints import find_hints
 from rlopt.assignment.isolation import Stopped
 from rlopt.assignment.lookahead import examine_lookahead
 from rlopt.assignment.task_key import TaskKey
 from rlopt.assignment.task_runner import TaskRunner
-from rlopt.assignment.tasks import Task
+from rlopt.assignment.tasks import LOOP_CALLS, Task
 from rlopt.assignment.verdicts import NOT_STARTED, PASSED, WRONG, Verdict, examine
 
 
@@ -35,7 +36,11 @@ class Key:
 
 
 def mark(
-    key: Key, files: dict[str, bytes], user: str | None = None, only: Collection[str] = ()
+    key: Key,
+    files: dict[str, bytes],
+    user: str | None = None,
+    only: Collection[str] = (),
+    with_hints: bool = True,
 ) -> dict[str, Verdict]:
     """Return a verdict on each task in `key.sheets`. `user` runs the student's `files`."""
     names = [name for name in key.sheets if name in only or not only]
@@ -48,6 +53,8 @@ def mark(
             task = key.tasks[name]
             if base := verdicts.get(task.builds_on):
                 task_keys[name], verdict = examine_lookahead(runner, task, task_keys[name], base)
+            elif task_keys[name].with_stand_ins:
+                verdict = _examine_loop(runner, task, key)
             else:
                 verdict = examine(runner, task, task_keys[name])
             if verdict.status != PASSED:
@@ -56,11 +63,37 @@ def mark(
             verdicts[name] = verdict
         if user:  # where the key is out of reach, a hint must not carry a hidden probe out
             runner.close()
-        for name in names:
+        for name in names if with_hints else []:
             if verdicts[name].example and not verdicts[name].named and name != "bug":
                 hints = find_hints(runner, key.tasks[name], task_keys[name])
                 verdicts[name] = verdicts[name]._replace(hints=hints)
     return {name: verdicts[name] for name in names}
+
+
+def _examine_loop(runner: TaskRunner, task: Task, key: Key) -> Verdict:
+    """Mark the training loop, which is not charged for an error in a function that it calls."""
+    task_key = key.sheets["train_loop"]
+    verdict = examine(runner, task, task_key)
+    if verdict.status == PASSED:
+        return verdict
+    apart = task_key._replace(
+        probes=[probe | {"with stand-ins": True} for probe in task_key.probes],
+        right=[[Outcome(*outcome) for outcome in task_key.with_stand_ins]],
+        mistakes=[],
+    )
+    by_itself = examine(runner, task, apart)
+    if by_itself.status != WRONG or (by_itself.example and by_itself.example.got.raised):
+        return by_itself
+    unfinished = [
+        name
+        for name in LOOP_CALLS
+        if name in key.sheets
+        and examine(runner, key.tasks[name], key.sheets[name]).status != PASSED
+    ]
+    if unfinished:  # The numbers would show their errors as well as the loop's.
+        names = ", ".join(unfinished)
+        return Verdict(WRONG, f"it is not right yet. For a hint at why, first finish {names}")
+    return verdict
 
 
 def _explained_by_its_place(

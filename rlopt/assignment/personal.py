@@ -1,15 +1,18 @@
-"""What a student's id decides: a trainer with a bug in it, and the experiments' seeds."""
+"""What a student's id decides: a trainer with a bug in it, the seeds, and the open task."""
 
 import hashlib
 import json
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from rlopt.assignment.choice import CHOICE, TARGET, read_choice
 from rlopt.assignment.marking import Key, mark
 from rlopt.assignment.task_key import TaskKey
 from rlopt.assignment.tasks import PERSONAL
 from rlopt.assignment.verdicts import NOT_STARTED, PASSED, UNKNOWN, WRONG, Verdict
+from rlopt.errors import UserError
 
 ID_FILE, TRAINER = "student.txt", PERSONAL["bug"].file
 FIGURE, RESULTS = "figures/{}/figure.png", "figures/{}/results.json"
@@ -21,6 +24,7 @@ class Trainer(NamedTuple):
     text: str  # with its bug
     task_key: TaskKey  # what it returns without the bug
     healthy: list[list[float]]  # the curves of a whole run without it
+    curves: Sequence[str]  # what each of those shows
 
 
 def plain_id(text: str) -> str:
@@ -68,6 +72,7 @@ def mark_all(
         still = "its curves are not yet the healthy ones: python -m rlopt.experiment bug draws both"
         verdicts["bug"] = Verdict(WRONG, still if bug.reason == UNKNOWN else bug.example.got.error)
     verdicts["seeds"] = _mark_seeds(key, files)
+    verdicts["open_task"] = _mark_choice(key, files)
     return {name: verdicts[name] for name in names}
 
 
@@ -78,6 +83,30 @@ def results_in(files: dict[str, bytes], experiment: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return results if isinstance(results, dict) else {}
+
+
+def open_task_seed(salt: str, student: str) -> int:
+    return number(salt, student, "open_task")
+
+
+def _mark_choice(key: Key, files: dict[str, bytes]) -> Verdict:
+    """Mark the score that the student's own run recorded. The grader runs it again."""
+    try:
+        choice = read_choice(files.get(CHOICE, b""))
+    except UserError as error:
+        return Verdict(WRONG, str(error))
+    if choice is None:
+        return Verdict(NOT_STARTED)
+    if not id_in(files):
+        return Verdict(WRONG, NO_ID)
+    results = results_in(files, "open_task")
+    score = results.get("score")
+    is_own = results.get("seed") == open_task_seed(key.salt, id_in(files))
+    if not (is_own and results.get("choice") == str(choice) and isinstance(score, float)):
+        return Verdict(WRONG, "this choice has no score yet: python -m rlopt.experiment open_task")
+    if not score >= TARGET:
+        return Verdict(WRONG, f"its score is {score:.1f}, and it needs {TARGET}")
+    return Verdict(PASSED)
 
 
 def _mark_seeds(key: Key, files: dict[str, bytes]) -> Verdict:

@@ -1,5 +1,6 @@
 """The key records each task's probes, and what right and wrong versions make of them."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rlopt.assignment.child import Outcome, Probe
@@ -24,6 +25,7 @@ class TaskKey(NamedTuple):
     base_states: list[list[Probe]]  # the state of the task that this builds on, in each form
     perturbations: list[Perturbation]
     misreadings: list[tuple[str, list[Any]]]  # of an argument, with outcomes by probe's number
+    with_stand_ins: Sequence[Any] = ()  # the right outcomes if other tasks' functions are replaced
 
     @classmethod
     def of(cls, row: Any) -> "TaskKey":

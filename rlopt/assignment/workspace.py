@@ -57,8 +57,8 @@ class Handout:
         if not (self.student and "bug" in self.key.tasks):
             return None
         trainers = _from_engine(self.folder, TRAINERS)
-        text, task_key, healthy = trainers[number(self.key.salt, self.student) % len(trainers)]
-        return Trainer(text, TaskKey.of(task_key), healthy)
+        text, task_key, *run = trainers[number(self.key.salt, self.student) % len(trainers)]
+        return Trainer(text, TaskKey.of(task_key), *run)
 
     def enrol(self, student: str) -> None:
         """Record the student's id, and write their trainer."""
@@ -83,7 +83,7 @@ class Handout:
             for experiment in self.key.experiments
             for file in (FIGURE, RESULTS)
         ]
-        return self._read([*names, ID_FILE])
+        return self._read([*names, RESULTS.format("open_task"), ID_FILE])
 
     def pack(self, work: dict[str, bytes]) -> Packed:
         """Write submission.zip with the work that was checked, and with all that is written."""

@@ -15,7 +15,7 @@ from rlopt.assignment.staff.config import Course
 from rlopt.assignment.staff.key import make_key
 from rlopt.assignment.staff.kit import write_kit
 from rlopt.assignment.staff.starter import body_lines, replace_body, source_code
-from rlopt.assignment.tasks import TASKS, files_of
+from rlopt.assignment.tasks import TASKS, files_of, solution_file
 
 LOOPS = {
     "returns": """
@@ -79,6 +79,31 @@ LOOPS = {
         m = self.m / (1 - b1**self.t)
         v = self.v / (1 - b2**self.t)
         return theta + self.lr * m / (np.sqrt(v) + self.eps)""",
+    "finite_diff": """
+        out = np.zeros(theta.size)
+        for i in range(theta.size):
+            up, down = theta.copy(), theta.copy()
+            up.flat[i] += h
+            down.flat[i] -= h
+            out[i] = (f(up) - f(down)) / (2 * h)
+        return out.reshape(theta.shape)""",
+    "two_step": """
+        mean = square = 0
+        for a in 0, 1:
+            for b in 0, 1:
+                chance = (p if a else 1 - p) * (p if b else 1 - p)
+                g = (returns[a, b] - baseline) * (a + b - 2 * p)
+                mean += chance * g
+                square += chance * g * g
+        return np.array([mean, square - mean**2])""",
+    "train_loop": """
+        for update in range(updates):
+            ahead = optimizer.lookahead(theta)
+            z, phi, a, r, alive = play(ahead)
+            G = returns_to_go(r, gamma)
+            g = estimate(G, leave_one_out(G), alive, lambda w: score(softmax(z), a, phi, w.ravel()))
+            theta = optimizer.step(theta, g.flatten())
+        return theta""",
     "gaussian": """
         A, N = means.shape
         out = np.zeros((2 * A, N))
@@ -150,6 +175,22 @@ ARRAYS = {
         self.v += (1 - self.beta2) * (grad**2 - self.v)
         rate = self.lr * np.sqrt(1 - self.beta2**self.t) / (1 - self.beta1**self.t)
         return theta + rate * self.m / (np.sqrt(self.v) + self.eps)""",
+    "finite_diff": """
+        moves = h * np.eye(theta.size).reshape(-1, *theta.shape)
+        return np.reshape([f(theta + x) - f(theta - x) for x in moves], theta.shape) / h / 2""",
+    "two_step": """
+        ones = np.array([0, 1, 1, 2])
+        weights = p**ones * (1 - p) ** (2 - ones)
+        g = (returns.ravel() - baseline) * (ones - 2 * p)
+        return np.array([weights @ g, weights @ g**2 - (weights @ g) ** 2])""",
+    "train_loop": """
+        for _ in range(updates):
+            logits, features, actions, rewards, alive = play(optimizer.lookahead(theta))
+            G = returns_to_go(rewards, gamma)
+            weights = (alive * (G - leave_one_out(G))).ravel() / G.shape[1]
+            gradient = score(softmax(logits), actions, features, weights)
+            theta = optimizer.step(theta, gradient.ravel())
+        return theta""",
     "gaussian": """
         variances, gaps = np.exp(2 * log_stds), actions - means
         return np.vstack([gaps / variances, gaps**2 / variances - 1])""",
@@ -178,7 +219,7 @@ class Answers:
         self.arrays = {name: textwrap.dedent(ARRAYS[name]).strip() for name in self.tasks}
         source, self.solution = source_code(), {}
         for name, task in self.tasks.items():
-            text = source[task.file].decode()
+            text = source[solution_file(task)].decode()
             lines = text.split("\n")[body_lines(text, task.block)]
             self.solution[name] = textwrap.dedent("\n".join(lines))
 
@@ -224,6 +265,24 @@ def key2():
 @pytest.fixture(scope="session")
 def answers2(key2):
     return Answers(key2)
+
+
+@pytest.fixture(scope="session")
+def newer_key():
+    """The grader's key for the first stage's second edition."""
+    return make_key(Course(edition=2), hidden=True)
+
+
+@pytest.fixture(scope="session")
+def newer_answers(newer_key):
+    return Answers(newer_key)
+
+
+@pytest.fixture(scope="session")
+def newer_kit(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("newer")
+    course.main(["build", str(folder)])
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """What `build` writes, and the handout as a student uses it."""
 
+import ast
 import io
 import json
 import re
@@ -9,8 +10,9 @@ import zipfile
 import pytest
 
 from rlopt import check, course
+from rlopt.assignment.marking import mark
 from rlopt.assignment.staff.archives import on_disk
-from rlopt.assignment.staff.starter import replace_body
+from rlopt.assignment.staff.starter import replace_body, source_code
 from rlopt.assignment.staff.submissions import Submission
 from rlopt.assignment.tasks import OPTIMIZERS
 from rlopt.errors import UserError
@@ -63,6 +65,52 @@ def test_no_line_of_a_solution_is_in_the_handout(kit, kit2, answers, answers2):
     assert b"beta2 *" not in files["engine/rlopt/more_optimizers.py"]
 
 
+def test_the_second_editions_solutions_are_in_no_handout_that_could_set_them(
+    kit, newer_kit, newer_answers
+):
+    for place in kit, newer_kit:
+        assert leaked(place / "handout", newer_answers.solution.values()) == []
+
+
+def test_a_students_file_holds_its_tasks_and_nothing_unused(
+    newer_key, newer_answers, key2, answers2
+):
+    for key, answers in (newer_key, newer_answers), (key2, answers2):
+        tops = {key.tasks[name].block.split(".")[0] for name in key.sheets} | {"Optimizer", "SGD"}
+        for file, code in answers.files(answers.loops).items():
+            nodes = list(ast.walk(tree := ast.parse(code)))
+            used = {node.id for node in nodes if isinstance(node, ast.Name)}
+            imported = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
+            defined = {node.name for node in tree.body if hasattr(node, "name")}
+            assert imported <= used and defined <= tops, file
+            assert b"ClassVar" not in code and b"<-" not in code, file
+
+
+def test_the_hidden_half_of_a_module_is_still_there(handout, python, tmp_path):
+    code = (
+        "import inspect, rlopt.optimizers as o, agents.baselines as b\n"
+        "for kind in o.Optimizer, *o.OPTIMIZERS.values():\n"
+        "    print(kind.search, kind.step_kind, kind.shapes, vars(kind()), kind().lr)\n"
+        "print(inspect.signature(o.Optimizer), b.LeaveOneOut)"
+    )
+    assert python(handout, "-c", code).stdout == python(tmp_path, "-c", code).stdout != ""
+
+
+def test_whole_modules_from_an_earlier_handout_are_marked_as_before(key, answers):
+    whole = {file: code.decode() for file, code in source_code().items() if file in key.starter}
+    verdicts = mark(key, answers.files({}, whole))
+    assert {verdict.status for verdict in verdicts.values()} == {"passed"}
+
+
+@pytest.mark.parametrize("name", ["newer_kit", "kit2"])
+def test_the_text_defines_its_terms_first_and_gives_a_letter_one_meaning(request, name):
+    text = (request.getfixturevalue(name) / "handout/ASSIGNMENT.md").read_text("utf-8")
+    for term in "advantage", "KL divergence", "entropy":
+        first_line = next(line for line in text.splitlines() if term in line)
+        assert f"**{term}**" in first_line
+    assert not re.search(r"\(2?[AF], ?[A-Z]?\)|\| [AF] \|", text)  # Neither is a size.
+
+
 def test_the_hidden_probes_are_not_in_the_handout(kit, key):
     handed_out = json.loads(with_engine(kit / "handout")["engine/key.json"])["sheets"]
     for name, task_key in key.sheets.items():
@@ -87,9 +135,9 @@ def test_the_handout_installs_libraries_and_no_rlopt(kit):
     assert not any(name in needed for name in ("rlopt", "pytest", "extra"))
 
 
-@pytest.mark.parametrize("stage", ["", "2"])
-def test_the_notebook_has_every_command_of_the_text(request, stage):
-    handout = request.getfixturevalue(f"kit{stage}") / "handout"
+@pytest.mark.parametrize("name", ["kit", "newer_kit", "kit2"])
+def test_the_notebook_has_every_command_of_the_text(request, name):
+    handout = request.getfixturevalue(name) / "handout"
     text = (handout / "ASSIGNMENT.md").read_text(encoding="utf-8")
     commands = re.findall(r"(?m)^python( -m rlopt\..*)", text)
     cells = json.loads((handout / "assignment.ipynb").read_text())["cells"]
@@ -105,7 +153,7 @@ def test_no_handout_earns_anything_in_another_stage_or_week(kit, kit2, answers, 
     first, second = weeks / "week1", weeks / "week2"
     later = [answers.solution[name] for name in ("softmax", "adam")]
     assert leaked(first / "handout", later) == []
-    assert "m_hat" not in (first / "handout" / OPTIMIZERS).read_text()
+    assert "Adam" not in (first / "handout" / OPTIMIZERS).read_text()
     assert "Adam" not in re.findall(
         "(?m)^### (\\w+)", (first / "handout/ASSIGNMENT.md").read_text("utf-8")
     )

@@ -192,7 +192,9 @@ def test_a_missing_or_emptied_file_costs_only_its_own_tasks(key, answers):
 def test_nesterov_is_not_charged_for_momentum(key, answers, momentum, ahead):
     def statuses(nesterov):
         files = answers.files(answers.loops, momentum=momentum, nesterov=nesterov)
-        verdicts = mark(dataclasses.replace(key, seconds=0.3), files, only=["nesterov"])
+        verdicts = mark(
+            dataclasses.replace(key, seconds=0.3), files, only=["nesterov"], with_hints=False
+        )
         return verdicts["nesterov"].status
 
     assert statuses(f"return theta + self.beta * {ahead}") == PASSED
@@ -233,11 +235,10 @@ def test_the_texts_nesterov_passes_beside_pytorchs_momentum(key, answers, name):
         (TORCH.format("v"), "getattr(self, 'v', 0)"),
     ],
 )
-def test_a_wrong_nesterov_fails_whatever_is_in_momentum(key, answers, monkeypatch, momentum, ahead):
-    monkeypatch.setattr("rlopt.assignment.marking.find_hints", lambda *_: ())  # They take seconds.
+def test_a_wrong_nesterov_fails_whatever_is_in_momentum(key, answers, momentum, ahead):
     nesterov = f"return theta + self.beta * {ahead}"
     files = answers.files(answers.loops, momentum=momentum, nesterov=nesterov)
-    assert mark(key, files, only=["nesterov"])["nesterov"].status == WRONG
+    assert mark(key, files, only=["nesterov"], with_hints=False)["nesterov"].status == WRONG
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Mistakes are planted by editing correct answers, apart from the checker's own wrong versions."""
 
 import itertools
+import sys
 
 import pytest
 
+from agents import natural
 from rlopt.assignment.child import Outcome, agrees, attempt
 from rlopt.assignment.tasks import TASKS
 from rlopt.assignment.verdicts import PASSED, WRONG, judge
@@ -103,6 +105,19 @@ PLANTED = [
     ("adam", "beta2 are exchanged", "b1, b2 =", "b2, b1 ="),
     ("adam", "eps is missing", " + self.eps", ""),
     ("adam", "weighted by beta1", "(1 - b1) * grad", "b1 * grad"),
+    ("finite_diff", "one side", "f(down)) / (2 * h)", "f(theta)) / h"),
+    ("finite_diff", "2 h apart", "(2 * h)", "h"),
+    ("finite_diff", "brackets", "(2 * h)", "2 * h"),
+    ("finite_diff", "all the parameters", ".flat[i]", ""),
+    ("two_step", "mean of g squared", " - mean**2", ""),
+    ("two_step", "weighted alike", "chance * ", "0.25 * "),
+    ("two_step", "baseline is ignored", " - baseline", ""),
+    ("train_loop", "played at theta", "play(ahead)", "play(theta)"),
+    ("train_loop", "starts from the look-ahead", "step(theta", "step(ahead"),
+    ("train_loop", "gets the logits", "softmax(z)", "z"),
+    ("train_loop", "gets the rewards", "returns_to_go(r, gamma)", "r"),
+    ("train_loop", "made from the rewards", "leave_one_out(G)", "leave_one_out(r)"),
+    ("train_loop", "after the first update", "\nreturn", "\n    return"),
     ("gaussian", "wrong power", "u / std", "u"),
     ("gaussian", "normalizer", "u**2 - 1", "u**2"),
     ("gaussian", "not by its log", "u**2 - 1", "(u**2 - 1) / std"),
@@ -138,12 +153,13 @@ IN_SOLUTION = [
 
 
 @pytest.fixture
-def verdict_on(key, answers, key2, answers2):
+def verdict_on(newer_key, newer_answers, key2, answers2, monkeypatch):
     """Judge one body, without the cost of a child process."""
+    monkeypatch.setitem(sys.modules, "agents.conjugate", natural)
 
     def verdict(name, body):
-        task, task_key = TASKS[name], (key.sheets | key2.sheets)[name]
-        own, module = answers if task.stage == 1 else answers2, {"__name__": "builtins"}
+        task, task_key = TASKS[name], (newer_key.sheets | key2.sheets)[name]
+        own, module = newer_answers if task.stage == 1 else answers2, {"__name__": "builtins"}
         exec(own.files(own.loops, **{name: body})[task.file], module)
         target = module[task.block.split(".")[0]]
         return judge([attempt(task.block, target, probe) for probe in task_key.probes], task_key)
@@ -156,9 +172,9 @@ def verdict_on(key, answers, key2, answers2):
     [("loops", case) for case in PLANTED] + [("solution", case) for case in IN_SOLUTION],
     ids=lambda value: value if isinstance(value, str) else " ".join(value[:2]),
 )
-def test_a_planted_mistake_is_named(base, case, answers, answers2, verdict_on):
+def test_a_planted_mistake_is_named(base, case, newer_answers, answers2, verdict_on):
     name, words, *swaps = case
-    own = answers if name in answers.tasks else answers2
+    own = newer_answers if name in newer_answers.tasks else answers2
     verdict = verdict_on(name, own.edited(name, *swaps, of=base))
     assert (verdict.status, verdict.named) == (WRONG, True)
     assert words in verdict.reason
@@ -200,14 +216,14 @@ def test_a_textbooks_variant_passes(name, body, answers, verdict_on):
 
 
 @pytest.mark.parametrize("name", TASKS)
-def test_the_handouts_probes_tell_every_version_apart(key, key2, name):
-    task_key = (key.sheets | key2.sheets)[name]
+def test_the_handouts_probes_tell_every_version_apart(newer_key, key2, name):
+    task_key = (newer_key.sheets | key2.sheets)[name]
     versions = [("right", version) for version in task_key.right] + task_key.mistakes
     for (one, ours), (other, theirs) in itertools.combinations(versions, 2):
         assert one == other or not all(map(agrees, ours[: task_key.shown], theirs)), (one, other)
 
 
-def test_the_key_has_the_values_worked_out_on_paper(key, key2):
+def test_the_key_has_the_values_worked_out_on_paper(newer_key, key2):
     on_paper = {
         "returns": [3.25, 4.5, 5],
         "softmax": [0.25, 0.75],
@@ -220,10 +236,13 @@ def test_the_key_has_the_values_worked_out_on_paper(key, key2):
         "adagrad": [[0.9847], [0.7457], [1.3285]],
         "rmsprop": [[1.8856], [1.3692], [2.6864]],
         "adam": [[0.8889], [1.0956], [1.6930]],
+        "finite_diff": [6.25, 55.5],
+        "two_step": [1.125, 4.7344],
         "gaussian": [[0.75], [1.25]],
         "gae": [[1.25, 6], [2, 0]],
         "natural": [0.6, 0.4],
         "ppo": [2.2, 0, -3, 1, 0],
     }
-    for name, task_key in (key.sheets | key2.sheets).items():
-        assert agrees(task_key.right[0][0], Outcome(on_paper[name])), name
+    for name, values in on_paper.items():
+        task_key = (newer_key.sheets | key2.sheets)[name]
+        assert agrees(task_key.right[0][0], Outcome(values)), name

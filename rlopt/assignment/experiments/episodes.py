@@ -1,85 +1,244 @@
-"""Experiments that train agents. Each is sized so that chance cannot reverse its findings."""
-
-from typing import Any
+"""These experiments train agents. Each is sized so that chance cannot reverse its findings."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
-import rlopt
-from agents.episodes import Array
-from rlopt.assignment.experiments.design import Experiment, Panel, Trial
+from rlopt.assignment.experiments import runs
+from rlopt.assignment.experiments.design import (
+    FIRST,
+    LAST,
+    SECOND_HALF,
+    TYPICAL,
+    Axis,
+    Experiment,
+    Measures,
+    Panel,
+    Sketch,
+    Summary,
+    Trial,
+)
+from rlopt.assignment.experiments.drawing import PALETTE, add_key
+from rlopt.assignment.experiments.runs import (
+    ADVANTAGES,
+    ENTROPY,
+    KL,
+    RETURN,
+    STEP,
+    VARIANCE,
+    Settings,
+)
+from rlopt.records.plots import COLOURS, GREY, style
 
-CARTPOLE = {"max_episode_steps": 200, "opt": "sgd"}  # shorter episodes keep plain loops quick
-PENDULUM = {"env": "Pendulum-v1", "policy": "mlp", "hidden": 32, "batch": 4, "gamma": 0.95}
-PENDULUM |= {"agent": "ppo", "opt": "adam", "lr": 0.01, "baseline": "critic", "gae_lambda": 0.9}
-PENDULUM |= {"endless": True, "features": "scaled", "action_scale": 1}
-TEXTBOOK: dict[str, Any] = {"kl_weight": 0, "pull": 0}  # PPO, with the clipped objective alone
+# Shorter episodes keep a student's plain loops quick.
+CARTPOLE: Settings = {"max_episode_steps": 200, "opt": "sgd", "batch": 16}
+TEXTBOOK = {"kl_weight": 0, "pull": 0}  # PPO, with the clipped objective alone
+PENDULUM: Settings = {
+    "env": "Pendulum-v1",
+    "endless": True,
+    "action_scale": 1,
+    "features": "scaled",
+    "policy": "mlp",
+    "hidden": 32,
+    "agent": "ppo",
+    "baseline": "critic",
+    "gae_lambda": 0.9,
+    "gamma": 0.95,
+    "batch": 4,
+    "opt": "adam",
+    "lr": 0.01,
+}
+CARTPOLE_EPISODES = Axis("episodes played", np.arange(16, 257, 16))
+PENDULUM_EPISODES = Axis("episodes played", np.arange(8, 161, 8))
+FEATURES = Axis(
+    "feature", np.arange(5), names=("position", "speed", "angle", "turning", "constant")
+)
+ANGLE, TURNING = 2, 3
+BATCHES = Axis("episodes in a batch, B", np.array([2, 4, 8, 16]), log=True)
+MOVES = {KL: "How far the policy moves", STEP: "How far the parameters move"}
 
-Variants = dict[str, dict[str, Any]]  # settings by label
+Row = list[Panel | Sketch]
+Variants = dict[str, Settings]  # by label
 
 
-def returns(**settings: Any) -> Trial:
-    """The mean return of the episodes up to each x, since the one before."""
+def _trials(common: Settings, variants: Variants, x: Axis, **options: bool) -> dict[str, Trial]:
+    return {
+        label: runs.learning({**common, **own}, x.values, **options)
+        for label, own in variants.items()
+    }
 
-    def trial(seed: int, x: Array, **more: Any) -> Array:
-        run = rlopt.run(seed=seed, episodes=int(x[-1]), quiet=True, **settings | more)
-        played = run.returns_until(int(x[-1]))
-        return np.array([some.mean() for some in np.split(played, x[:-1])])
+
+def _rates(opt: str, *rates: float) -> Variants:
+    return {f"{opt}, η {lr:g}": {"opt": opt, "lr": lr} for lr in rates}
+
+
+def _cartpole_returns(title: str, trials: dict[str, Trial]) -> Panel:
+    return Panel(title, RETURN, CARTPOLE_EPISODES, trials, SECOND_HALF, limits=(0, 210))
+
+
+def _cartpole_entropy(title: str, trials: dict[str, Trial]) -> Panel:
+    return Panel(title, ENTROPY, CARTPOLE_EPISODES, trials, LAST, limits=(0, 0.72))
+
+
+def step() -> Experiment:
+    first_updates = CARTPOLE_EPISODES._replace(values=CARTPOLE_EPISODES.values[:4])
+
+    def row(title: str, variants: Variants) -> Row:
+        trials = _trials(CARTPOLE, variants, CARTPOLE_EPISODES)
+        moves = Panel(
+            f"{title}: how far the policy moves",
+            KL,
+            first_updates,
+            _trials(CARTPOLE, variants, first_updates),
+            FIRST,
+            log=True,
+            limits=(1e-6, 100),
+            median=True,
+        )
+        return [
+            _cartpole_returns(title, trials),
+            moves,
+            _cartpole_entropy(f"{title}: how much it explores", trials),
+        ]
+
+    rows = [row("SGD", _rates("sgd", 0.0001, 0.01, 1)), row("Adam", _rates("adam", 0.003, 0.2, 30))]
+    return Experiment(16, rows, runs.starts(CARTPOLE))
+
+
+def conditioning() -> Experiment:
+    angle = Summary("for the angle", lambda curves: curves[:, ANGLE])
+    colours = COLOURS["adam"], GREY, COLOURS["momentum"], COLOURS["rmsprop"]
+
+    def row(features: str, adam_rate: float, *sgd_rates: float) -> Row:
+        common = {**CARTPOLE, "features": features}
+        variants = _rates("adam", adam_rate) | _rates("sgd", *sgd_rates)
+        trials = _trials(common, variants, CARTPOLE_EPISODES)
+        first = {label: runs.by_feature({**common, **variants[label]}) for label in [*variants][:2]}
+        title = f"{features.capitalize()} features"
+        panels = [_cartpole_returns(title, trials)]
+        for cause in runs.GRADIENT, runs.EFFECTIVE:
+            panels.append(
+                Panel("The first four updates", cause, FEATURES, first, angle, median=True)
+            )
+        return [panel._replace(colours=colours) for panel in panels]
+
+    rows = [row("scaled", 0.2, 0.01), row("raw", 0.3, 0.01, 0.003, 0.03)]
+    return Experiment(10, rows, runs.starts(CARTPOLE))
+
+
+def variance_by_batch(seed: int) -> Measures:
+    untrained = runs.theta_after(32, {**CARTPOLE, "lr": 0}, seed)
+    variances = [
+        runs.variance_at(untrained, {**CARTPOLE, "batch": size}, 8, seed)
+        for size in BATCHES.values.tolist()
+    ]
+    return {VARIANCE: np.array(variances)}
+
+
+def batch() -> Experiment:
+    variants: Variants = {f"B = {size}": {"batch": size} for size in (2, 16, 128)}
+    trials = _trials({**CARTPOLE, "lr": 0.05}, variants, CARTPOLE_EPISODES)
+    variances: dict[str, Trial] = {"leave-one-out": variance_by_batch}
+    row: Row = [
+        _cartpole_returns("SGD at η 0.05", trials),
+        _cartpole_entropy("The same runs", trials),
+        Panel(
+            "At the untrained policy",
+            VARIANCE,
+            BATCHES,
+            variances,
+            None,
+            log=True,
+            colours=(COLOURS["sgd"],),
+        ),
+    ]
+    return Experiment(40, [row], runs.starts(CARTPOLE))
+
+
+BASELINES = "none", "leave-one-out"
+SMALL_BATCHES: Settings = {**CARTPOLE, "batch": 8, "lr": 0.003}
+TRAINED_FOR = Axis("episodes that the policy has learned from", np.array([8, 32, 56, 80]))
+
+
+def variance_in_training(baseline: str) -> Trial:
+    """Return the trial that tries this baseline on the policies of one and the same run."""
+
+    def trial(seed: int) -> Measures:
+        thetas = [runs.theta_after(n, SMALL_BATCHES, seed) for n in TRAINED_FOR.values.tolist()]
+        settings = {**SMALL_BATCHES, "baseline": baseline}
+        return {VARIANCE: np.array([runs.variance_at(x, settings, 5, seed) for x in thetas])}
 
     return trial
 
 
-def _panel(title: str, common: dict[str, Any], variants: Variants) -> Panel:
-    trials = {label: returns(**common | own) for label, own in variants.items()}
-    return Panel(title, "return", trials, "mean of the second half")
+def draw_gradients(axes: Axes, seed: int) -> None:
+    """Draw two entries of many estimates of one gradient, with and without a baseline."""
+    theta = runs.theta_after(48, SMALL_BATCHES, seed)
+    for baseline, colour in zip(BASELINES, PALETTE):
+        gradients = runs.gradients_at(theta, {**SMALL_BATCHES, "baseline": baseline}, 80, seed)
+        _, pushing_right = np.split(gradients, 2, axis=1)
+        points = pushing_right[:, [ANGLE, TURNING]]
+        axes.plot(*points.T, ".", color=colour, alpha=0.6, label=baseline)
+    title = "80 estimates of g at one half-trained policy"
+    style(axes, "g for the angle's weight", "g for the turning rate's weight", title)
+    add_key(axes)
 
 
-def _rates(opt: str, *rates: float) -> Variants:
-    return {f"{opt}, lr {lr:g}": {"opt": opt, "lr": lr} for lr in rates}
+def baselines() -> Experiment:
+    def returns_at(lr: float) -> Panel:
+        variants: Variants = {name: {"baseline": name, "lr": lr} for name in BASELINES}
+        trials = _trials(SMALL_BATCHES, variants, CARTPOLE_EPISODES)
+        return _cartpole_returns(f"SGD at η {lr}", trials)
+
+    variances = {name: variance_in_training(name) for name in BASELINES}
+    title = "Both ways, at the same policies"
+    above: Row = [returns_at(0.003), returns_at(0.01)]
+    below: Row = [
+        Panel(title, VARIANCE, TRAINED_FOR, variances, LAST, median=True),
+        draw_gradients,
+    ]
+    return Experiment(16, [above, below], runs.starts(SMALL_BATCHES))
 
 
-def _experiment(seeds: int, batch: int, episodes: int, *panels: Panel) -> Experiment:
-    """The first point is the first trial's first batch, which no learning has touched."""
-    return Experiment(seeds, np.unique([batch, *range(16, episodes + 1, 16)]), "episode", [*panels])
+def _on_pendulum(title: str, trials: dict[str, Trial], causes: dict[str, str]) -> Experiment:
+    """`causes` has the measures to show beside the return, each with its panel's title."""
+    row: Row = [Panel(title, RETURN, PENDULUM_EPISODES, trials, SECOND_HALF)]
+    for cause, about in causes.items():
+        row.append(Panel(about, cause, PENDULUM_EPISODES, trials, TYPICAL, log=True, median=True))
+    return Experiment(8, [row], runs.starts(PENDULUM))
 
 
-BATCHES = {f"batch {size}": {"batch": size} for size in (16, 2, 128)}
-BASELINES = {name: {"baseline": name, "batch": 8} for name in ("none", "leave-one-out")}
-RAW = _rates("sgd", 0.003, 0.01, 0.03) | _rates("adam", 0.3)
-CRITICS: Variants = {
-    "no critic": {"baseline": "leave-one-out"},
-    "λ 1": {"gae_lambda": 1},
-    "λ 0.9": {},
-}
-STEPS = {f"natural, kl {kl}": {"agent_args": {"kl": kl}, "lr": 1} for kl in (0.02, 2)}
-STEPS |= {f"plain, lr {lr}": {"agent": "reinforce", "lr": lr} for lr in (0.0001, 0.01)}
-CLIPPING: Variants = {
-    "1 epoch": {"agent_args": TEXTBOOK | {"epochs": 1}},
-    "6 epochs": {"agent_args": TEXTBOOK | {"epochs": 6}},
-    "6, unclipped": {"agent_args": TEXTBOOK | {"epochs": 6, "epsilon": 1e9}},
-}
+def critic() -> Experiment:
+    variants: Variants = {
+        "no critic": {"baseline": "leave-one-out"},
+        "λ 1": {"gae_lambda": 1},
+        "λ 0.9": {},
+    }
+    common = {**PENDULUM, "gamma": 0.99, "agent_args": TEXTBOOK}
+    trials = _trials(common, variants, PENDULUM_EPISODES, with_advantages=True)
+    return _on_pendulum("PPO at γ 0.99", trials, {ADVANTAGES: "The noise in the score's weights"})
+
+
+def trust() -> Experiment:
+    variants: Variants = {}
+    for kl in 0.02, 2:
+        variants[f"natural, kl {kl}"] = {"agent": "natural", "agent_args": {"kl": kl}, "lr": 1}
+    for lr in 0.0001, 0.01:
+        variants[f"plain, η {lr}"] = {"agent": "reinforce", "lr": lr}
+    trials = _trials({**PENDULUM, "opt": "sgd"}, variants, PENDULUM_EPISODES)
+    return _on_pendulum("One step for each batch", trials, MOVES)
+
+
+def clipping() -> Experiment:
+    variants: Variants = {
+        "1 epoch": {"agent_args": TEXTBOOK | {"epochs": 1}},
+        "6 epochs": {"agent_args": TEXTBOOK | {"epochs": 6}},
+        "6, unclipped": {"agent_args": {**TEXTBOOK, "epochs": 6, "epsilon": 1e9}},
+    }
+    trials = _trials(PENDULUM, variants, PENDULUM_EPISODES)
+    return _on_pendulum("PPO", trials, MOVES)
+
 
 EXPERIMENTS = {
-    "step": _experiment(
-        16, 16, 256,
-        _panel("SGD", CARTPOLE, _rates("sgd", 0.0001, 0.01, 1)),
-        _panel("Adam", CARTPOLE, _rates("adam", 0.003, 0.2, 30)),
-    ),
-    "conditioning": _experiment(
-        10, 16, 256,
-        _panel("Scaled features", CARTPOLE, _rates("sgd", 0.01) | _rates("adam", 0.2)),
-        _panel("Raw features", CARTPOLE | {"features": "raw"}, RAW),
-    ),
-    "batch": _experiment(40, 16, 256, _panel("SGD at lr 0.05", CARTPOLE | {"lr": 0.05}, BATCHES)),
-    "baselines": _experiment(
-        16, 8, 256,
-        *(_panel(f"SGD at lr {lr}", CARTPOLE | {"lr": lr}, BASELINES) for lr in (0.003, 0.01)),
-    ),
-    "critic": _experiment(
-        8, 4, 160,
-        _panel("PPO at γ 0.99", PENDULUM | {"gamma": 0.99, "agent_args": TEXTBOOK}, CRITICS),
-    ),
-    "trust": _experiment(
-        8, 4, 160, _panel("SGD", PENDULUM | {"agent": "natural", "opt": "sgd"}, STEPS)
-    ),
-    "clipping": _experiment(8, 4, 160, _panel("PPO", PENDULUM, CLIPPING)),
-}  # fmt: skip
+    make.__name__: make()
+    for make in (step, conditioning, batch, baselines, critic, trust, clipping)
+}

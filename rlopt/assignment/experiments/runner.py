@@ -1,152 +1,126 @@
-"""Carry an experiment out: its table, its figure, and the record that the grader checks."""
+"""Do what `python -m rlopt.experiment NAME` asks, and leave the record that the grader checks."""
 
-import contextlib
-import importlib
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from agents.episodes import Array
-from rlopt.assignment.experiments import episodes, surfaces
-from rlopt.assignment.experiments.design import SCORES, Experiment, Panel
+from rlopt.assignment.choice import CHOICE, TARGET, read_choice
+from rlopt.assignment.experiments import own_work, studies
+from rlopt.assignment.experiments.design import student_function
+from rlopt.assignment.experiments.dispatch import RUNS, Dispatch
 from rlopt.assignment.marking import mark
-from rlopt.assignment.personal import FIGURE, RESULTS, fingerprint, seeds_of
-from rlopt.assignment.verdicts import PASSED
+from rlopt.assignment.personal import (
+    FIGURE,
+    RESULTS,
+    TRAINER,
+    fingerprint,
+    open_task_seed,
+    results_in,
+    seeds_of,
+)
 from rlopt.assignment.workspace import Handout
 from rlopt.errors import UserError, describe
-from rlopt.intervals import Estimate, mean_band, mean_interval
 from rlopt.records.files import write_json
-from rlopt.records.plots import COLOURS, GREY, draw_band, save, style
-from rlopt.terminal import progress_bar
-
-EXPERIMENTS = surfaces.EXPERIMENTS | episodes.EXPERIMENTS
-OTHER_COLOURS = "#D55E00", "#0072B2", "#009E73", "#CC79A7"
-TRAINER_CURVES = "mean return", "size of the advantages", "gradient's length", "step's length"
-
-Curves = list[dict[str, Array]]  # for each panel and label, (seeds, x)
+from rlopt.records.plots import save
 
 
-def measure(experiment: Experiment, seeds: list[int]) -> Curves:
-    count = sum(len(panel.trials) for panel in experiment.panels) * len(seeds)
-    with progress_bar(count, 0, "run", quiet=False) as bar, np.errstate(all="ignore"):
-
-        def curve(trial: Any, seed: int) -> Array:
-            if bar:
-                bar.update()
-            return trial(seed, experiment.x)
-
-        return [
-            {
-                label: np.array([curve(trial, s) for s in seeds])
-                for label, trial in panel.trials.items()
-            }
-            for panel in experiment.panels
-        ]
-
-
-def scores(panel: Panel, curves: Array) -> Estimate:
-    values = np.log(curves) if panel.log else curves
-    estimate: Any = mean_interval(np.array([SCORES[panel.score](curve) for curve in values]))
-    return Estimate(*np.exp(estimate).tolist()) if panel.log else estimate
+class Output(NamedTuple):
+    figures: dict[str, Figure]  # by file name
+    lines: list[str]  # to print
+    results: dict[str, object] | None = None  # to record
 
 
 def run_experiment(handout: Handout, name: str) -> str:
     """Write the experiment's folder, and return what to print."""
-    path = handout.folder / FIGURE.format(name)
+    own = {"bug": _trainer, "train_loop": _loop, "open_task": _open_task}
     try:
-        figure, lines, results = _trainer(handout) if name == "bug" else _study(handout, name)
+        with np.errstate(all="ignore"):
+            output = own[name](handout) if name in own else _study(handout, name)
     except (UserError, NotImplementedError):
         raise
     except Exception as error:  # it is the student's code that runs
         raise UserError(f"{describe(error)}. Run python -m rlopt.check") from None
-    figure.suptitle(
-        f"{name}: {handout.student}".strip(": "), x=0.99, ha="right", fontsize=9, parse_math=False
-    )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    save(figure, path, dpi=110)
-    if results:
-        results["figure"] = fingerprint(path.read_bytes())
-        write_json(handout.folder / RESULTS.format(name), results)
-    return "\n".join([*lines, "", f"Figure: {path}"])
+
+    main_figure = handout.folder / FIGURE.format(name)
+    main_figure.parent.mkdir(parents=True, exist_ok=True)
+    lines = [*output.lines, ""]
+    signature = f"{name}: {handout.student}".strip(": ")
+    for file, figure in output.figures.items():
+        figure.suptitle(signature, x=0.99, ha="right", fontsize=9, parse_math=False)
+        save(figure, main_figure.with_name(file), dpi=110)
+        lines.append(f"Figure: {main_figure.with_name(file)}")
+    if output.results:
+        signed = {"student": handout.student, "figure": fingerprint(main_figure.read_bytes())}
+        write_json(handout.folder / RESULTS.format(name), output.results | signed)
+    return "\n".join(lines)
 
 
-def _study(handout: Handout, name: str) -> tuple[Any, list[str], dict[str, Any]]:
-    experiment = EXPERIMENTS[name]
+def _study(handout: Handout, name: str) -> Output:
+    experiment = studies.EXPERIMENTS[name]
     seeds = seeds_of(handout.key.salt, handout.student, name, experiment.seeds)
-    curves = measure(experiment, seeds)
-    figure, axes = _figure(len(curves) + bool(experiment.sketch))
-    if experiment.sketch:
-        experiment.sketch(axes.pop(0), seeds[0])
-    lines = []
-    for panel, own, subplot in zip(experiment.panels, curves, axes):
-        _draw(subplot, experiment, panel, own)
-        lines += ["", f"{panel.title}: {panel.ylabel}, {panel.score}"]
-        lines += [
-            f"  {label:<19}{scores(panel, own[label]).text('.4g' if not panel.log else '.3g')}"
-            for label in own
-        ]
-    lines = [f"{len(seeds)} seeds, with 95% intervals.", *lines]
-    verdicts = mark(handout.key, handout.work())
-    if wrong := [
-        task for task, verdict in verdicts.items() if verdict.status != PASSED and verdict.reason
-    ]:
-        lines += [
-            "",
-            f"Warning: these results may be off, since check fails for {', '.join(wrong)}.",
-        ]
-    first = next(iter(curves[0].values()))[0, 0]
-    return (
-        figure,
-        lines,
-        {"student": handout.student, "seed": seeds[0], "first": float(first), "table": lines},
-    )
+    curves = studies.measure(experiment, seeds)
+    lines = studies.table(experiment, curves) + _doubts(handout)
+    results: dict[str, object] = {"seed": seeds[0], "table": lines}
+    if experiment.starts:
+        results["first"] = experiment.starts[0](seeds[0])
+    return Output({"figure.png": studies.draw(experiment, curves, seeds[0])}, lines, results)
 
 
-def starts_as_recorded(name: str, results: dict[str, Any]) -> bool:
-    """Whether the first trial, run again from the recorded seed, gives the recorded first value.
-    The tolerance is for another machine's rounding, which a swinging pendulum magnifies."""
-    experiment = EXPERIMENTS[name]
-    trial: Any = next(iter(experiment.panels[0].trials.values()))
-    engines = [{}, {"engine": "gymnasium"}] if name in episodes.EXPERIMENTS else [{}]
-    again = (trial(results["seed"], experiment.x[:1], **engine)[0] for engine in engines)
-    with contextlib.suppress(TypeError, KeyError, OverflowError):
-        return any(abs(value - results["first"]) <= 3e-3 * abs(value) for value in again)
-    return False
+def _doubts(handout: Handout) -> list[str]:
+    """Return a warning if the checker objects to any task that the student has begun."""
+    verdicts = mark(handout.key, handout.work(), with_hints=False)
+    if doubtful := [name for name, verdict in verdicts.items() if verdict.reason]:
+        names = ", ".join(doubtful)
+        return ["", f"Warning: these results may be off. See what check says about {names}."]
+    return []
 
 
-def _trainer(handout: Handout) -> tuple[Any, list[str], dict[str, Any]]:
+def _trainer(handout: Handout) -> Output:
+    """The faulty curves come from the trainer as it was handed out, so mending it loses none."""
     handout.enrol(handout.student)  # which writes the trainer again if it was deleted
-    own: Any = handout.trainer()
-    with np.errstate(all="ignore"):
-        rows = importlib.import_module("agents.trainer").train(0)
-    figure, axes = _figure(len(TRAINER_CURVES), width=3)
-    for subplot, title, yours, healthy in zip(
-        axes, TRAINER_CURVES, rows.T, np.transpose(own.healthy)
-    ):
-        subplot.plot(healthy, color=GREY, linewidth=4, alpha=0.5, label="healthy")
-        subplot.plot(yours, color=OTHER_COLOURS[0], label="yours")
-        subplot.set_ylim(bottom=0)
-        subplot.locator_params("x", integer=True)
-        style(subplot, "update", title=title)
-    axes[0].legend(frameon=False)
-    return figure, ["Once the bug is gone, your curves lie on the healthy ones."], {}
+    own = handout.trainer()
+    assert own is not None
+    faulty = {"with the bug": own_work.run_trainer(own.text, TRAINER)}
+    figures = {"figure.png": own_work.draw_trainer(own, faulty)}
+    now = (handout.folder / TRAINER).read_text("utf-8-sig")
+    if now.split() == own.text.split():
+        return Output(figures, [f"Once you have edited {TRAINER}, this draws your version too."])
+    both = faulty | {"yours now": own_work.run_trainer(now, TRAINER)}
+    figures["edited.png"] = own_work.draw_trainer(own, both)
+    return Output(figures, ["Once the bug is gone, your curves lie on the healthy ones."])
 
 
-def _figure(panels: int, width: float = 4.2) -> tuple[Any, list[Any]]:
-    from matplotlib.figure import Figure
+def _loop(handout: Handout) -> Output:
+    (seed,) = seeds_of(handout.key.salt, handout.student, "train_loop", 1)
+    returns = own_work.train_with_the_loop(seed)
+    line = f"The mean return went from {returns[0]:.0f} to {returns[-1]:.0f}."
+    return Output({"figure.png": own_work.draw_loop(returns)}, [line, *_doubts(handout)])
 
-    figure = Figure((max(6, width * panels), 3.8), layout="constrained")
-    return figure, list(figure.subplots(1, panels, squeeze=False)[0])
 
+def _open_task(handout: Handout) -> Output:
+    work = handout.work()
+    seed = open_task_seed(handout.key.salt, handout.student)
+    task = Dispatch(seed)
+    features, rewards = task.random_play()
+    sizes = ", ".join(f"{size:.3g}" for size in features.std(axis=1))
+    lines = [
+        f"The features' standard deviations: {sizes}",
+        f"The rewards': {rewards.std():.3g}",
+        "",
+    ]
+    choice = read_choice(work.get(CHOICE, b""))
+    if choice is None:
+        lines.append(f"Look at the figure, name an optimizer in {CHOICE}, and run this again.")
+        return Output({"figure.png": own_work.draw_open_task(task, "", [])}, lines)
 
-def _draw(axes: Any, experiment: Experiment, panel: Panel, curves: dict[str, Array]) -> None:
-    usual = curves.keys() <= COLOURS.keys()
-    for n, (label, rows) in enumerate(curves.items()):
-        colour = COLOURS[label] if usual else OTHER_COLOURS[n]
-        band = mean_band(rows, geometric=panel.log)
-        draw_band(axes, experiment.x, band, color=colour, label=label)
-    axes.set(
-        xscale="log" if experiment.log_x else "linear", yscale="log" if panel.log else "linear"
-    )
-    style(axes, experiment.xlabel, panel.ylabel, panel.title)
-    axes.legend(frameon=False, fontsize=9)
+    runs = task.runs(student_function("train_loop"), choice)
+    score = task.mean_score(runs)
+    earlier = results_in(work, "open_task")
+    tries = earlier.get("tries", []) if earlier.get("seed") == seed else []
+    tries = [*tries, f"{score:5.1f}  {choice}"]
+    lines += [f"Your tries so far, each with its mean score in {RUNS} runs:", *tries]
+    lines += ["", f"The last one counts, and it needs {TARGET}.", *_doubts(handout)]
+    figure = own_work.draw_open_task(task, str(choice), runs)
+    results = {"seed": seed, "choice": str(choice), "score": score, "tries": tries}
+    return Output({"figure.png": figure}, lines, results)

@@ -14,7 +14,7 @@ from rlopt.assignment.staff.config import Course
 from rlopt.assignment.staff.download import Student
 from rlopt.assignment.staff.questions import TEMPLATES
 from rlopt.assignment.staff.submissions import Submission
-from rlopt.assignment.staff.trainers import BUGS, planted_for
+from rlopt.assignment.tasks import PERSONAL
 
 MAX_ANSWER = 50_000  # characters on the page; a longer answer is also linked as a file
 
@@ -119,10 +119,9 @@ def page(course: Course, works: list[tuple[Student, Marked, WrittenWork]]) -> st
 
 def _checked(marked: Marked, task: str) -> str:
     """What the grader found out about the work behind an answer."""
-    if task not in ("bug", "seeds") or task not in marked.verdicts:
+    if task not in PERSONAL or task not in marked.verdicts:
         return ""
-    verdict, found = marked.verdicts[task], ""
-    if task == "bug" and marked.student_id:
-        found = f" The bug: {BUGS[planted_for(marked.key.salt, marked.student_id)[1]][2]}."
+    verdict = marked.verdicts[task]
     reason = f" ({verdict.reason})" * bool(verdict.reason)
-    return f"{marked.key.tasks[task].title}: {verdict.status}{reason}.{found}"
+    finding = marked.findings.get(task, "")
+    return f"{marked.key.tasks[task].title}: {verdict.status}{reason}. {finding}".strip()

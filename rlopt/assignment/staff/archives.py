@@ -23,7 +23,7 @@ MAX_ENTRIES = 200_000
 MAX_DEPTH = 3  # archives inside archives
 CLUTTER = {"__macosx", "__pycache__", "site-packages", "node_modules", "thumbs.db", "desktop.ini"}
 ARCHIVES = ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz"
-READ = answers.TEXTS + answers.PICTURES + answers.DOCUMENTS + (".json", ".html", ".htm")
+READ = answers.TEXTS + answers.PICTURES + answers.DOCUMENTS + (".json", ".toml", ".html", ".htm")
 
 
 class Entry(NamedTuple):

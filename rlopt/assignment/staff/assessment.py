@@ -1,17 +1,28 @@
 """Mark one student's submission, and say why wherever it earns nothing."""
 
+import contextlib
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from rlopt.assignment.choice import CHOICE, LEEWAY, TARGET, Choice, read_choice
 from rlopt.assignment.feedback import printable
 from rlopt.assignment.marking import Key, earned
-from rlopt.assignment.personal import INCOMPLETE, id_in, mark_all, results_in
+from rlopt.assignment.personal import (
+    INCOMPLETE,
+    TRAINER,
+    id_in,
+    mark_all,
+    open_task_seed,
+    results_in,
+)
 from rlopt.assignment.staff.archives import Entry
+from rlopt.assignment.staff.solutions.loop import training_loop
 from rlopt.assignment.staff.submissions import Submission
-from rlopt.assignment.staff.trainers import planted_for, trainer
+from rlopt.assignment.staff.trainers import BUGS, planted_for, stage_of, trainer
 from rlopt.assignment.tasks import PERSONAL
 from rlopt.assignment.verdicts import NOT_STARTED, PASSED, WRONG, Verdict
+from rlopt.errors import UserError
 
 ONE_AT_A_TIME = threading.Lock()  # for what runs in this process, and not in the student's
 
@@ -23,6 +34,7 @@ class Marked:
     remarks: list[str]
     student_id: str  # as the student gave it
     other_tasks: bool
+    findings: dict[str, str]  # for whoever marks the written answer to a personal task
 
     @property
     def points(self) -> float:
@@ -76,21 +88,59 @@ def assess(
     key: Key, entries: Iterable[Entry], user: str | None = None
 ) -> tuple[Marked, Submission]:
     submission = Submission(entries, key)
-    student, own = id_in(submission.files), None
+    files = submission.files
+    student = id_in(files)
+    own = None
+    findings = {}
     if student and "bug" in key.tasks:
+        stage = stage_of(key.salt, files.get(TRAINER, b""))
+        design, bug = planted_for(key.salt, student)
+        findings["bug"] = f"The bug: {BUGS[stage][bug].meaning}."
         with ONE_AT_A_TIME:
-            own = trainer(key.salt, *planted_for(key.salt, student), hidden=True)
-    verdicts = mark_all(key, submission.files, own, user)
+            own = trainer(key.salt, design, bug, hidden=True, stage=stage)
+    verdicts = mark_all(key, files, own, user)
     for name in submission.given:
         verdicts[name] = Verdict(NOT_STARTED, "it was handed out solved, for another assignment")
-    seeds = verdicts.get("seeds", Verdict(NOT_STARTED))
-    if seeds.status == PASSED or seeds.reason.startswith(INCOMPLETE):
-        from rlopt.assignment.experiments.runner import starts_as_recorded
+    with ONE_AT_A_TIME:
+        if "seeds" in verdicts:
+            verdicts["seeds"] = _seeds_played_again(key, files, verdicts["seeds"])
+        if "open_task" in verdicts and student:
+            with contextlib.suppress(UserError):  # The verdict says what is wrong with the file.
+                if choice := read_choice(files.get(CHOICE, b"")):
+                    verdict, finding = _choice_run_again(
+                        key, student, choice, verdicts["open_task"]
+                    )
+                    verdicts["open_task"] = verdict
+                    findings["open_task"] = finding
+    marked = Marked(key, verdicts, submission.notes, student, submission.other_tasks, findings)
+    return marked, submission
 
-        for name in key.experiments:
-            results = results_in(submission.files, name)
-            with ONE_AT_A_TIME:
-                genuine = not results or starts_as_recorded(name, results)
-            if not genuine:
-                verdicts["seeds"] = Verdict(WRONG, f"the results of {name} are not from its seeds")
-    return Marked(key, verdicts, submission.notes, student, submission.other_tasks), submission
+
+def _seeds_played_again(key: Key, files: dict[str, bytes], verdict: Verdict) -> Verdict:
+    if verdict.status != PASSED and not verdict.reason.startswith(INCOMPLETE):
+        return verdict
+
+    from rlopt.assignment.experiments.studies import starts_as_recorded
+
+    for name in key.experiments:
+        results = results_in(files, name)
+        if results and not starts_as_recorded(name, results):
+            return Verdict(WRONG, f"the results of {name} are not from its seeds")
+    return verdict
+
+
+def _choice_run_again(
+    key: Key, student: str, choice: Choice, recorded: Verdict
+) -> tuple[Verdict, str]:
+    """Return the open task's verdict and its score in words, from a run with the solutions.
+
+    So an error in another task costs nothing here, and a score that was typed in earns nothing.
+    """
+    from rlopt.assignment.experiments.dispatch import Dispatch
+
+    task = Dispatch(open_task_seed(key.salt, student))
+    score = task.mean_score(task.runs(training_loop, choice))
+    finding = f"Run again, {choice} scores {score:.1f}."
+    if score >= TARGET - LEEWAY * (recorded.status == PASSED):
+        return Verdict(PASSED), finding
+    return Verdict(WRONG, f"run again, its score is {score:.1f}, and it needs {TARGET}"), finding

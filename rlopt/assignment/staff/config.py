@@ -59,6 +59,12 @@ class Choices(Settings):
         whole(1, 2),
         "1 for REINFORCE and the optimizers (the default), 2 for GAE, PPO and more",
     )
+    edition: int = setting(
+        1,
+        whole(1, 2),
+        "2 adds the training loop, two more tasks and an open one, and drops three experiments "
+        "(default: 1 with --config, --points or --weeks, and otherwise 2)",
+    )
     points: Any = setting(
         None, pairs, "the tasks to set (default: the stage's); the stage's others come solved",
         nargs="+", action="extend", metavar="TASK=POINTS",
@@ -78,6 +84,9 @@ class Choices(Settings):
     )
     bug_points: float = setting(0.0, worth, "points for the planted bug", metavar="POINTS")
     seeds_points: float = setting(0.0, worth, "points for using one's own seeds", metavar="POINTS")
+    open_task_points: float = setting(
+        PERSONAL["open_task"].points, worth, "points for the open task's score", metavar="POINTS"
+    )
     written_points: float | None = setting(
         None, worth, "what the written answers are out of (default: 2 each)", metavar="POINTS"
     )
@@ -106,7 +115,11 @@ class Course(Choices):
         planned = [name for week in self.weeks for name in week]
         _refuse_unknown("--weeks", planned, self.known)
         if self.points is None:
-            usual = [name for name, task in TASKS.items() if task.stage == (self.stage or 1)]
+            usual = [
+                name
+                for name, task in TASKS.items()
+                if task.stage == (self.stage or 1) and task.edition <= self.edition
+            ]
             self.points = {name: self.known[name].points for name in planned or usual}
         self.points = self._checked(self.points)
         if self.weeks and sorted(planned) != sorted(self.points):
@@ -120,6 +133,12 @@ class Course(Choices):
         _refuse_unknown(
             "experiments", self.experiments or [], [k for k, q in BUILT_IN.items() if q.seconds]
         )
+        needed = {need for name in self.experiments or [] for need in BUILT_IN[name].needs}
+        self.included = {  # These are the tasks that the handout sets, gives or withholds.
+            name: task
+            for name, task in self.known.items()
+            if task.edition <= self.edition or name in self.points or name in needed
+        }
         _refuse_unknown("[wording]", self.wording, [*SECTIONS, *self.known, *BUILT_IN])
         self.asked()
 
@@ -172,7 +191,12 @@ class Course(Choices):
         """A question comes in the first week that has all it needs, and the bug in the last."""
         if name == "bug":
             return self.personal and self.week in (None, len(self.weeks))
-        if question.seconds and self.experiments is not None and name not in self.experiments:
+        if name == "open_task" and not self.personal:
+            return False
+        if question.seconds and self.experiments is not None:
+            if name not in self.experiments:
+                return False
+        elif self.edition not in question.editions:
             return False
         if not question.stage:
             return self.week in (None, question.week)
@@ -185,10 +209,12 @@ class Course(Choices):
 
     def personal_tasks(self) -> dict[str, Task]:
         asked = self.asked()
-        present = {"bug": "bug" in asked, "seeds": any(q.seconds for q in asked.values())}
-        points = {"bug": self.bug_points, "seeds": self.seeds_points}
-        chosen = [name for name in PERSONAL if self.personal and present[name]]
-        return {name: PERSONAL[name]._replace(points=points[name]) for name in chosen}
+        present = {*asked, "seeds"} if any(q.seconds for q in asked.values()) else {*asked}
+        return {
+            name: task._replace(points=getattr(self, f"{name}_points"))
+            for name, task in PERSONAL.items()
+            if self.personal and name in present
+        }
 
     @property
     def heading(self) -> str:
@@ -249,6 +275,11 @@ class Grading(Settings):
     jobs: int | None = setting(
         None, whole(1, 256), "submissions at a time (default: one for each core)", metavar="N"
     )
+
+
+def leaves_the_edition_open(given: dict[str, Any]) -> bool:
+    """Say whether these flags fix no tasks. Whatever does fix them must go on meaning the same."""
+    return not any(given.get(name) for name in ("edition", "config", "points", "weeks"))
 
 
 def read_course(given: dict[str, Any]) -> Course:

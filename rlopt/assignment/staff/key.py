@@ -8,17 +8,23 @@ import numpy as np
 
 from rlopt.assignment.child import Outcome, Probe, attempt, unpack
 from rlopt.assignment.marking import Key
-from rlopt.assignment.staff import agent_mistakes, control_mistakes, optimizer_mistakes
+from rlopt.assignment.staff import (
+    agent_mistakes,
+    control_mistakes,
+    optimizer_mistakes,
+    reasoning_mistakes,
+)
 from rlopt.assignment.staff.config import Course
 from rlopt.assignment.staff.own_tasks import OwnTask
 from rlopt.assignment.staff.probes import drawn, probe, record, worked
 from rlopt.assignment.staff.starter import starter_code
 from rlopt.assignment.staff.variations import misreadings, perturbations
 from rlopt.assignment.task_key import TaskKey
-from rlopt.assignment.tasks import OPTIMIZERS, TASKS, module_of
+from rlopt.assignment.tasks import OPTIMIZERS, TASKS, module_of, solution_file
 from rlopt.errors import UserError
 
 HANDOUT_SEED, HIDDEN_SEED = 1, 2
+MISTAKES = agent_mistakes.MISTAKES | control_mistakes.MISTAKES | reasoning_mistakes.MISTAKES
 
 
 def make_key(course: Course, hidden: bool) -> Key:
@@ -26,7 +32,7 @@ def make_key(course: Course, hidden: bool) -> Key:
     starter = {
         name: content.decode()
         for name, content in starter_code(course).items()
-        if name == OPTIMIZERS or (name.startswith("agents/") and name.endswith(".py"))
+        if name.startswith((OPTIMIZERS, "agents/"))
     }
     tasks = course.set_tasks()
     asked = course.asked()
@@ -56,11 +62,13 @@ def make_task_key(name: str, hidden: bool) -> TaskKey:
     task = TASKS[name]
     shown = worked(name) + drawn(name, HANDOUT_SEED)
     probes = shown + (drawn(name, HIDDEN_SEED) if hidden else [])
-    real = getattr(importlib.import_module(module_of(task.file)), task.block.split(".")[0])
+    real = getattr(
+        importlib.import_module(module_of(solution_file(task))), task.block.split(".")[0]
+    )
     right = [record(task.block, v, probes) for v in (real, *optimizer_mistakes.alternatives(name))]
     if any(outcome.raised for outcome in right[0]):
         raise UserError(f"{task.block} in this copy of rlopt fails, so it cannot be the solution")
-    listed = (agent_mistakes.MISTAKES | control_mistakes.MISTAKES).get(name)
+    listed = MISTAKES.get(name)
     mistakes: list[tuple[str, list[Outcome]]] = []
     for mistake, version in listed() if listed else optimizer_mistakes.mistakes(name):
         if (entry := (mistake, record(task.block, version, probes))) not in mistakes:
@@ -68,7 +76,11 @@ def make_task_key(name: str, hidden: bool) -> TaskKey:
     base_states = (
         [*map(list, zip(*(_states(real, inputs) for inputs in probes)))] if task.builds_on else []
     )
-    return TaskKey(probes, len(shown), right, mistakes, base_states, *_varied(name, real))
+    task_key = TaskKey(probes, len(shown), right, mistakes, base_states, *_varied(name, real))
+    if name == "train_loop":
+        apart = [inputs | {"with stand-ins": True} for inputs in probes]
+        return task_key._replace(with_stand_ins=record(task.block, real, apart))
+    return task_key
 
 
 def _own_task_key(own: OwnTask, hidden: bool) -> TaskKey:

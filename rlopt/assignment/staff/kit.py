@@ -11,6 +11,8 @@ from typing import Any
 import jinja2
 import tomli_w
 
+from rlopt.assignment import choice
+from rlopt.assignment.child import REST
 from rlopt.assignment.handover import ENGINE
 from rlopt.assignment.personal import number
 from rlopt.assignment.staff.config import Course
@@ -24,6 +26,7 @@ from rlopt.errors import UserError
 from rlopt.records.files import safe_name
 
 DISTRIBUTION = "rlopt-lab"
+INCLUDE = "from rlopt.assignment.handover import include\ninclude(globals(), {!r})\ndel include\n"
 PENDULUM = "--env Pendulum-v1 --policy mlp --hidden 32 --gamma 0.95 --batch 4 --episodes 240"
 
 
@@ -71,18 +74,22 @@ def handout_files(course: Course) -> dict[str, bytes]:
     }
     key, engine = make_key(course, hidden=False), starter_code(course)
     to_edit = {name: engine.pop(name) for name in files_of(course.set_tasks())}
+    for name in to_edit:
+        if rest := engine.pop(name + REST, None):
+            engine[name] = INCLUDE.format(name).encode() + rest
+    if "open_task" in key.tasks:
+        to_edit[choice.CHOICE] = render("choice.toml", course)
     installed = importlib.metadata.files(DISTRIBUTION) or []
     engine |= {file.name: file.read_binary() for file in installed if file.name == "LICENSE"}
     engine[KEY] = json.dumps(vars(key), allow_nan=False).encode()
     if "bug" in key.tasks:
         trainers = [trainer(key.salt, *planted, hidden=False) for planted in PLANTED]
         engine[TRAINERS] = json.dumps(trainers).encode()
-    packed = zipped(engine)
+    version = hashlib.sha256(zipped(engine)).hexdigest()[:8]
+    engine["loader.py"] = render("loader.py", course, version=version)
     return to_edit | {
-        ENGINE: packed,
-        "rlopt/__init__.py": render(
-            "rlopt.py", course, version=hashlib.sha256(packed).hexdigest()[:8]
-        ),
+        ENGINE: zipped(engine),
+        "rlopt/__init__.py": render("rlopt.py", course),
         "agents/__init__.py": render("agents.py", course),
         "pyproject.toml": tomli_w.dumps(project).encode(),
         "ASSIGNMENT.md": render("ASSIGNMENT.md", course),
@@ -117,12 +124,13 @@ def render(template: str, course: Course, **more: Any) -> bytes:
         "tasks": tasks,
         "described": {
             name: task
-            for name, task in course.known.items()
+            for name, task in course.included.items()
             if name in tasks or (task.stage in stages and name not in withheld)
         },
         "personal": course.personal_tasks(),
         "questions": course.asked(),
-        "bugs": BUGS,
+        "bugs": BUGS[max(stages)],
+        "choice": choice,
         "drive_folder": safe_name(f"rlopt-{course.heading}-{number(*tasks):x}"),
         "train": _first_run(stages, withheld),
     }

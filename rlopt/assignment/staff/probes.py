@@ -72,6 +72,9 @@ def worked(task: str) -> list[Probe]:
                 scores=[[[1.0], [2.0]], [[-1.0], [4.0]], [[3.0], [1.0]]],
             )
         ],
+        "finite_diff": [probe(f=[1.0, 2.0], theta=[1.0, 3.0], h=0.5)],
+        "two_step": [probe(p=0.25, returns=[[0.0, 4.0], [0.0, 8.0]], baseline=2.0)],
+        "train_loop": [probe(play=0, optimizer=0.5, theta=np.zeros(6), gamma=0.5, updates=1)],
         "gaussian": [probe(means=[[1.0]], log_stds=[[np.log(2)]], actions=[[4.0]])],
         "gae": [
             probe(
@@ -179,6 +182,30 @@ class Draw:
             returns = np.where(alive, returns, 0)
             probes.append(probe(returns=returns, baseline=baseline, alive=alive, scores=scores))
         return probes
+
+    def finite_diff(self) -> list[Probe]:
+        return [
+            probe(f=self.numbers(*shape), theta=self.numbers(*shape), h=self.between(0.1, 0.6))
+            for shape in ((3,), (1,), (2, 3), (2, 2))
+        ]
+
+    def two_step(self) -> list[Probe]:
+        return [
+            probe(p=self.between(*chances), returns=self.numbers(2, 2), baseline=self.between(1, 3))
+            for chances in ((0.1, 0.4), (0.6, 0.9), (0.1, 0.9))
+        ]
+
+    def train_loop(self) -> list[Probe]:
+        return [
+            probe(
+                play=self.rng.integers(1, 1000),
+                optimizer=self.between(0.2, 0.4),
+                theta=self.numbers(6, low=-1, high=1),
+                gamma=self.between(0.6, 0.9),
+                updates=updates,
+            )
+            for updates in (2, 5, 3)
+        ]
 
     def gaussian(self) -> list[Probe]:
         return [

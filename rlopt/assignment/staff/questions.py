@@ -1,6 +1,7 @@
 """The written questions: the built-in ones, and an instructor's own."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ class Question(NamedTuple):
     stage: int = 0
     needs: Any = ()  # the tasks that must have been set, or given, before it can be asked
     seconds: float = 0  # for an experiment, about how long it runs
+    editions: Sequence[int] = (1, 2)  # those that ask it, unless a course lists its experiments
 
 
 BUILT_IN = {

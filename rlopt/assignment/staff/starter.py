@@ -4,8 +4,10 @@ import ast
 from pathlib import Path
 from typing import Any
 
+from rlopt.assignment.child import REST
+from rlopt.assignment.staff import excerpts
 from rlopt.assignment.staff.config import Course
-from rlopt.assignment.tasks import GIVEN, OPTIMIZERS, TASKS, files_of
+from rlopt.assignment.tasks import GIVEN, OPTIMIZERS, TASKS, files_of, solution_file
 
 ROOT = Path(__file__).parents[3]
 STAFF_ONLY = ("rlopt/course.py", "rlopt/assignment/staff/")
@@ -33,19 +35,25 @@ def source_code() -> dict[str, bytes]:
 
 
 def starter_code(course: Course) -> dict[str, bytes]:
-    """Return the packages as a student gets them. A task is set, kept for later, or given."""
-    files = {name: code for name, code in source_code().items() if not name.startswith(STAFF_ONLY)}
+    """Return the packages as a student gets them. A task is set, kept for later, or given.
+
+    One of rlopt's files with a task to do is an excerpt, and its name with `REST` has the rest.
+    """
+    source = source_code()
+    files = {name: code for name, code in source.items() if not name.startswith(STAFF_ONLY)}
     tasks = course.set_tasks()
     withheld = course.withheld()
+    built_in = {name: task for name, task in TASKS.items() if name in course.included}
 
     def edit(file: str, change: Any, *arguments: str) -> None:
         text = files[file].decode().replace("\r\n", "\n")
         files[file] = change(text, *arguments).encode()
 
+    files |= {task.file: source[solution_file(task)] for task in built_in.values()}
     files |= {
         own.task.file: own.stub_source().encode() for k, own in course.own.items() if k in tasks
     }
-    for name, task in (TASKS | tasks).items():
+    for name, task in (built_in | tasks).items():
         if name in tasks:
             message = f"the task '{name}' is not done: write {task.block} in {task.file}"
             edit(task.file, replace_body, task.block, _raising(message))
@@ -56,10 +64,19 @@ def starter_code(course: Course) -> dict[str, bytes]:
     if any(TASKS[name].file == OPTIMIZERS for name in TASKS.keys() & {*tasks, *withheld}):
         for file in files.keys() & RELATED:
             edit(file, _without_rules)
-    for file in files_of(tasks):
-        edit(file, _with_numpy)
     if "score" in tasks:
         edit("agents/shortcuts.py", replace_body, "sparse_is_quicker", ALWAYS_DENSE)
+    if "natural" in tasks:
+        natural = files[TASKS["natural"].file].decode()
+        files["agents/conjugate.py"] = excerpts.solver_module(natural).encode()
+
+    shown = [name for name in built_in if name not in withheld]
+    shown += [TASKS[name].builds_on for name in shown if TASKS[name].builds_on]
+    for file in excerpts.FILES.keys() & files_of(tasks):
+        names = [TASKS[name].block.split(".")[0] for name in shown if TASKS[name].file == file]
+        excerpt, rest = excerpts.split(file, files[file].decode(), names)
+        files[file] = excerpt.encode()
+        files[file + REST] = rest.encode()
     return files
 
 
@@ -123,13 +140,6 @@ def replace_body(text: str, block: str, body: str) -> str:
     lines, indent = text.split("\n"), " " * find_block(text, block).body[0].col_offset
     lines[body_lines(text, block)] = [indent + line for line in body.split("\n")]
     return "\n".join(lines)
-
-
-def _with_numpy(text: str) -> str:
-    """Most answers need NumPy, even where the solution does without."""
-    if "import numpy as np" in text.split("\n"):
-        return text
-    return text.replace("\nfrom agents.", "\nimport numpy as np\n\nfrom agents.", 1)
 
 
 def _installed_files() -> set[str]:

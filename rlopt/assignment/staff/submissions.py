@@ -40,7 +40,7 @@ class Submission:
         }
         submitted.take(lambda found: _not_the_students(found, packages))
 
-        tasks = {name: task for name, task in key.tasks.items() if name != "seeds"}
+        tasks = {name: task for name, task in key.tasks.items() if task.file.endswith(".py")}
         chosen = self._choose_code(submitted, key, tasks)
         self.other_tasks = self._find_given(chosen, tasks, receipts, list(key.sheets))
         if self.other_tasks:
@@ -158,7 +158,9 @@ def _not_the_students(found: FoundFile, packages: set[PurePosixPath]) -> bool:
 
 def _copies(file: str, tasks: list[Task], code: list[FoundFile]) -> dict[FoundFile, bool]:
     """Return the files with this one's name or functions, and whether each was worked on."""
-    names = b"shortened" if file == TRAINER else b"|".join(map(_top, tasks))  # `train` is common
+    names = (
+        b"shortened|td_targets" if file == TRAINER else b"|".join(map(_top, tasks))
+    )  # `train` is common
     defines = re.compile(rb"(?m)^(\xef\xbb\xbf)?(def|class) +(%s)\b" % names).search
     return {
         found: any(_worked_on(found.content, task) for task in tasks)
@@ -169,7 +171,8 @@ def _copies(file: str, tasks: list[Task], code: list[FoundFile]) -> dict[FoundFi
 
 def _worked_on(code: bytes, task: Task) -> bool:
     body = _body(code, task)
-    stub = re.search(rb"is not done: write|a later assignment", body) and b" return " not in body
+    returns = re.search(rb"(?m)^\s+return ", body)
+    stub = re.search(rb"is not done: write|a later assignment", body) and not returns
     return _top(task) in code and not stub and GIVEN.encode() not in body
 
 

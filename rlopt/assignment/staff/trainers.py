@@ -1,8 +1,8 @@
-"""The students' own trainers: a dozen designs, each with every bug in turn."""
+"""The students' own trainers: for each stage a dozen designs, each with every bug in turn."""
 
 import functools
 import itertools
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -14,8 +14,14 @@ from rlopt.assignment.task_key import TaskKey
 
 DESIGNS = 12
 
-# The right code, the wrong code, and what the instructor is told.
-BUGS = [
+
+class Bug(NamedTuple):
+    right: str
+    wrong: str
+    meaning: str  # what the instructor is told
+
+
+REINFORCE_BUGS = [
     ("states / TYPICAL", "states * TYPICAL", "the features are multiplied by their typical sizes"),
     ("np.exp(-x @ theta)", "np.exp(x @ theta)", "the sigmoid has the wrong sign"),
     ("rng.random(BATCH) < p", "rng.random(BATCH) > p", "actions are drawn with probability 1 - p"),
@@ -29,7 +35,34 @@ BUGS = [
     ("update / UPDATES", "update // UPDATES", "the step size never shrinks"),
     ("theta = theta + step", "theta = step", "theta is replaced by the step"),
 ]  # fmt: skip
-PLANTED = list(itertools.product(range(DESIGNS), range(len(BUGS))))
+PPO_BUGS = [
+    ("np.exp(theta[1]) * rng", "np.exp(2 * theta[1]) * rng", "the noise has sigma squared"),
+    ("actions.append(action)", "actions.append(push)", "the clipped action is stored"),
+    ("/ 2 - theta[1]", "/ 2", "the density lacks its normalizer, log sigma"),
+    ("positions**2]", "positions]", "the critic is linear in x, and cannot fit a bowl"),
+    ("GAMMA * values[1:]", "GAMMA * values[:-1]", "the target has this position's value"),
+    ("log_pi(played,", "log_pi(theta,", "the old policy moves with the new, so every ratio is 1"),
+    ("np.exp(new - old)", "np.exp(old - new)", "the ratio is upside down"),
+    ("1 - EPSILON, 1 + EPSILON", "-EPSILON, EPSILON", "the ratio is clipped around 0, not 1"),
+    ("np.minimum(", "np.maximum(", "the objective takes the larger term, so nothing holds it back"),
+    ("targets - values[:-1]", "targets + values[:-1]", "the TD error adds the value"),
+    ("errors / errors", "errors * errors", "the advantages are multiplied by their spread"),
+    ("targets.ravel()", "errors.ravel()", "the critic is fitted to its own errors"),
+]  # fmt: skip
+BUGS = {1: [Bug(*bug) for bug in REINFORCE_BUGS], 2: [Bug(*bug) for bug in PPO_BUGS]}  # by stage
+CURVES = {
+    1: ["mean return", "size of the advantages", "gradient's length", "step's length"],
+    2: ["mean return", "size of the TD errors", "sigma", "step's length"],
+}
+PLANTED = list(itertools.product(range(DESIGNS), range(len(BUGS[1]))))
+
+
+def stage_of(salt: str, handed_in: bytes = b"") -> int:
+    """Return the stage whose trainer a student has. A course's salt ends with its stage.
+
+    Handouts of earlier releases gave the first stage's trainer in the second too.
+    """
+    return 1 if b"def shortened" in handed_in else int(salt[-1])
 
 
 def planted_for(salt: str, student: str) -> tuple[int, int]:
@@ -37,18 +70,19 @@ def planted_for(salt: str, student: str) -> tuple[int, int]:
     return PLANTED[number(salt, student) % len(PLANTED)]
 
 
-def trainer(salt: str, design: int, bug: int, hidden: bool) -> Trainer:
-    right, wrong, _ = BUGS[bug]
-    text = healthy_text(salt, design).replace(right, wrong)
-    return Trainer(text, *_recorded(salt, design, hidden))
+def trainer(salt: str, design: int, bug: int, hidden: bool, stage: int = 0) -> Trainer:
+    stage = stage or stage_of(salt)
+    right, wrong, _ = BUGS[stage][bug]
+    text = healthy_text(salt, design, stage).replace(right, wrong)
+    return Trainer(text, *_recorded(salt, design, hidden, stage), CURVES[stage])
 
 
 @functools.cache
-def healthy_text(salt: str, design: int) -> str:
+def healthy_text(salt: str, design: int, stage: int = 0) -> str:
     """Designs differ in their rules and numbers, so that one cannot stand in for another."""
     rng = np.random.default_rng(number(salt, design))
     template = jinja2.Template(
-        (TEMPLATES / "trainer.py.jinja").read_text("utf-8"),
+        (TEMPLATES / f"trainer{stage or stage_of(salt)}.py.jinja").read_text("utf-8"),
         trim_blocks=True,
         keep_trailing_newline=True,
     )
@@ -63,10 +97,10 @@ def healthy_text(salt: str, design: int) -> str:
 
 
 @functools.cache
-def _recorded(salt: str, design: int, hidden: bool) -> tuple[TaskKey, Any]:
+def _recorded(salt: str, design: int, hidden: bool, stage: int) -> tuple[TaskKey, Any]:
     """The grader needs no whole run, and the handout gets no second probe."""
     module: dict[str, Any] = {}
-    exec(healthy_text(salt, design), module)
+    exec(healthy_text(salt, design, stage), module)
     probes = [{"seed": seed, "updates": 3} for seed in range(1 + hidden)]
     task_key = TaskKey(probes, 1, [record("train", module["train"], probes)], [], [], [], [])
     return task_key, [] if hidden else module["train"](0).round(4).tolist()

@@ -7,6 +7,7 @@ import re
 from pathlib import PurePosixPath
 
 from rlopt.assignment import answers
+from rlopt.assignment.choice import CHOICE
 from rlopt.assignment.marking import Key
 from rlopt.assignment.personal import FIGURE, ID_FILE, RESULTS, number
 from rlopt.assignment.staff.archives import FoundFile, is_archive
@@ -18,10 +19,15 @@ NOTEBOOK = "assignment.ipynb"
 
 
 def take_records(submitted: SubmittedFiles, key: Key) -> dict[str, bytes]:
-    """Take the student's id and the experiments' files, under their names in the handout."""
+    """Take the id, the choice and the experiments' files, under their names in the handout."""
     ids = submitted.take(lambda found: plain_name(found) == ID_FILE)
     records = {ID_FILE: ids[0].content} if ids else {}
-    for file in (form.format(name) for name in key.experiments for form in (RESULTS, FIGURE)):
+    names = list(key.experiments)
+    if "open_task" in key.tasks:
+        choices = submitted.take(lambda found: plain_name(found).removesuffix(".txt") == CHOICE)
+        records |= {CHOICE: choices[0].content} if choices else {}
+        names.append("open_task")
+    for file in (form.format(name) for name in names for form in (RESULTS, FIGURE)):
         copies = submitted.take(lambda found: found.path.match(file.removeprefix("figures/")))  # noqa: B023
         records |= {file: copies[0].content} if copies else {}
     return records

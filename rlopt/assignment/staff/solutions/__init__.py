@@ -1,0 +1,1 @@
+"""These modules are handed out in agents/. rlopt itself has no use for their functions."""
