@@ -31,7 +31,8 @@ def headings(lines: list[str], titles: Sequence[str]) -> Iterator[Heading | None
     exact = {plain(title) for title in titles}
     in_code = _lines_of_code(lines)
     for n, line in enumerate(lines):
-        is_underlined = n + 1 < len(lines) and UNDERLINE.fullmatch(lines[n + 1])
+        is_sentence = line.rstrip().endswith((".", ")", "$"))  # Dashes below one are only a rule.
+        is_underlined = not is_sentence and n + 1 < len(lines) and UNDERLINE.fullmatch(lines[n + 1])
         if n in in_code or line.startswith(("    ", "\t")):
             yield None
         elif hashes := HASHES.match(line):

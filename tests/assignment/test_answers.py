@@ -28,6 +28,7 @@ FIRST = f"## {SCORE}\nalpha\n"
         ("## Experiment: batch size\nomega", OTHER),
         ("## Part 12\nomega", OTHER),
         ("## Derivation 3\nomega", OTHER),
+        ("It is omega.\n---", SCORE),
         ("### Step size\nomega", SCORE),
         ("### Derivation 2\nomega", SCORE),
         ("### Tuning the rate\nomega", SCORE),

@@ -13,7 +13,7 @@ from rlopt.assignment.workspace import zipped
 
 ENGLISH = "Identifier,Full name,Email address,Status,Group,Grade,Maximum Grade,Grade can be changed"
 GERMAN = "ID,Vollständiger Name,E-Mail,Status,Gruppe,Bewertung,Bestwertung,Bewertung änderbar"
-GROUPS = ["Team_A", "Team_A", "Lab 1: Red", "Default group", "R&D", "Idle"]
+GROUPS = ["Team_A", "Team_A", "Lab 1: Red", "Default group", "R&De\u0301v", "Idle"]
 CANVAS = (
     "Student,ID,SIS User ID,Section,Week 3 (88)\n    Points Possible,,,,100.00\n"
     '"Abe, Al",11,s1,A,\n"Bo, Bea",12,s2,A,\n"Cy, Cem",13,s3,A,\n"Di, Dan",14,s4,A,\n'
@@ -73,7 +73,7 @@ def test_a_moodle_group_is_its_members_and_nobody_else(tmp_path, header, blind):
         ("Team A", "6", ["1", "2"]),
         ("Lab 1 Red", "1", ["3"]),
         ("Default group", "", ["4"]),
-        ("RD", "2", ["5"]),
+        ("RDév", "2", ["5"]),
         ("Renamed", "6", []),
     ]:
         assert [person.id for person in book.find(Student(name, number))] == members

@@ -128,7 +128,7 @@ def conditioning() -> Experiment:
 def variance_by_batch(seed: int) -> Measures:
     untrained = runs.theta_after(32, {**CARTPOLE, "lr": 0}, seed)
     variances = [
-        runs.variance_at(untrained, {**CARTPOLE, "batch": size}, 8, seed)
+        runs.variance_at(untrained, {**CARTPOLE, "batch": size}, 12, seed)
         for size in BATCHES.values.tolist()
     ]
     return {VARIANCE: np.array(variances)}
@@ -148,6 +148,7 @@ def batch() -> Experiment:
             variances,
             None,
             log=True,
+            median=True,
             colours=(COLOURS["sgd"],),
         ),
     ]

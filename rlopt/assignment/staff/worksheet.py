@@ -6,6 +6,7 @@ maximum, and whether the grade can be changed.
 """
 
 import re
+import unicodedata
 
 from rlopt.assignment.staff.table import Person, Table, at
 from rlopt.errors import UserError
@@ -26,7 +27,8 @@ def is_header(header: list[str], below: list[str]) -> bool:
 
 def as_in_the_download(name: str) -> str:
     """Return a person's or a group's name as Moodle writes it into a folder's name."""
-    return " ".join(DROPPED.sub("", name.replace("_", " ")).split())
+    composed = unicodedata.normalize("NFC", name)  # macOS stores an accent apart from its letter.
+    return " ".join(DROPPED.sub("", composed.replace("_", " ")).split())
 
 
 class Worksheet:

@@ -42,7 +42,7 @@ def take_texts(submitted: SubmittedFiles, key: Key) -> list[str]:
         if any(answers.sections(text, key.questions, key.title).values()):
             texts.setdefault(_place(found), text)
     for found in submitted.remaining:
-        if plain_name(found) == NOTEBOOK and (text := _typed_cells(found.content)):
+        if _is_our_notebook(found) and (text := _typed_cells(found.content)):
             texts.setdefault(_place(found), text)
     return list(dict.fromkeys(texts.values()))
 
@@ -59,7 +59,7 @@ def take_documents(submitted: SubmittedFiles, text: str) -> dict[str, bytes]:
         ]:
             documents[link] = fits[0].content
     for found in submitted.take(lambda found: _is(found, *kinds)):
-        is_read_already = bool(text) and plain_name(found) == NOTEBOOK
+        is_read_already = bool(text) and _is_our_notebook(found)
         if found.content not in documents.values() and not is_read_already:
             below = re.search(r"(?:^|/)(figures/.*)", str(found.path))
             documents.setdefault(below[1] if below else str(_inside(found)), found.content)
@@ -75,6 +75,11 @@ def _inside(found: FoundFile) -> PurePosixPath:
 def _place(found: FoundFile) -> str:
     """Return a name that two attempts at one file share, and two different files do not."""
     return str(_inside(found).with_name(plain_name(found) or found.path.name))
+
+
+def _is_our_notebook(found: FoundFile) -> bool:
+    """Say whether this is the handout's notebook, with the checksums that show what was typed."""
+    return plain_name(found) == NOTEBOOK and b'"checksum"' in found.content
 
 
 def _typed_cells(notebook: bytes) -> str:
