@@ -82,7 +82,7 @@ def _examine_loop(runner: TaskRunner, task: Task, key: Key) -> Verdict:
         mistakes=[],
     )
     by_itself = examine(runner, task, apart)
-    if by_itself.status != WRONG or (by_itself.example and by_itself.example.got.raised):
+    if by_itself.status != WRONG:
         return by_itself
     unfinished = [
         name
@@ -90,10 +90,12 @@ def _examine_loop(runner: TaskRunner, task: Task, key: Key) -> Verdict:
         if name in key.sheets
         and examine(runner, key.tasks[name], key.sheets[name]).status != PASSED
     ]
-    if unfinished:  # The numbers would show their errors as well as the loop's.
-        names = ", ".join(unfinished)
-        return Verdict(WRONG, f"it is not right yet. For a hint at why, first finish {names}")
-    return verdict
+    if not unfinished:
+        return verdict
+    if by_itself.example and by_itself.example.got.raised:
+        return Verdict(WRONG, by_itself.example.got.error)
+    names = ", ".join(unfinished)  # The numbers would show their errors as well as the loop's.
+    return Verdict(WRONG, f"it is not right yet. For a hint at why, first finish {names}")
 
 
 def _explained_by_its_place(

@@ -67,14 +67,29 @@ ARGUMENTS: dict[tuple[str, str], Callable] = {
     ("training_loop", "optimizer"): Wanderer,
 }
 
+
 # These have the shapes of the functions that the training loop calls, and none of their meaning.
 # With them the loop can be marked while those tasks are wrong, and the handout holds no solution.
-HELPERS: dict[str, Callable] = {
-    "softmax": lambda logits: np.cos(logits),
-    "returns_to_go": lambda rewards, gamma: 1 + gamma * rewards,
-    "leave_one_out": lambda returns: returns[::-1] / 3,
-    "score": lambda probabilities, actions, features, weights: (
-        (probabilities + actions) * weights @ features.T / 10
-    ),
-    "estimate": lambda returns, baseline, alive, score: score(alive + returns * baseline),
-}
+
+
+def softmax(logits: Array) -> Array:
+    return np.cos(logits)
+
+
+def returns_to_go(rewards: Array, gamma: float) -> Array:
+    return 1 + gamma * rewards
+
+
+def leave_one_out(returns: Array) -> Array:
+    return returns[::-1] / 3
+
+
+def score(probabilities: Array, actions: Array, features: Array, weights: Array) -> Array:
+    return (probabilities + actions) * weights @ features.T / 10
+
+
+def estimate(returns: Array, baseline: Array, alive: Array, score: Callable) -> Array:
+    return score(alive + returns * baseline)
+
+
+HELPERS = {f.__name__: f for f in (softmax, returns_to_go, leave_one_out, score, estimate)}
