@@ -6,39 +6,16 @@ from typing import Any
 import numpy as np
 
 from agents import tiles
-from agents.compiled_forms import Affine, Form, TanhLayers, Tiles
+from agents.compiled_forms import Affine, Layers, Tiles
 from agents.episodes import Array
 from rlopt.rollout.actor import Actor
+from rlopt.rollout.forms import declared_form
 from rlopt.rollout.kernels import narrow
-from rlopt.rollout.kernels.forward import TILES
+from rlopt.rollout.kernels.forward import ACTIVATIONS, TILES
 from rlopt.rollout.kernels.play import Shape
 from rlopt.rollout.spaces import box_mapping
 from rlopt.simulators.lanes import WIDTH
 from rlopt.simulators.physics import NotCompiled
-
-# A subclass may override these and keep its parent's form: none of them computes an output.
-NOT_PLAYED = {"__init__", "start", "calibrate", "fit", "figures", "tangent"}
-
-
-def declared_form(part: Any) -> Form | None:
-    """Return the compiled form that a part declares, if it has one.
-
-    A form that is inherited describes the parent, so it does not count for a class that has
-    overridden anything which the parent computes with.
-    """
-    overridden = {name for name, value in getattr(part, "__dict__", {}).items() if callable(value)}
-    for kind in type(part).__mro__:
-        if "compiled_form" in vars(kind):
-            if any(hasattr(kind, name) for name in overridden - NOT_PLAYED):
-                return None
-            return part.compiled_form()
-        overridden.update(name for name, value in vars(kind).items() if _is_a_method(name, value))
-    return None
-
-
-def _is_a_method(name: str, value: Any) -> bool:
-    is_special = name.startswith("__") and name != "__call__"  # such as what @dataclass adds
-    return not is_special and (callable(value) or hasattr(value, "__get__"))
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -58,7 +35,7 @@ class CompiledPolicy:
         network_form = declared_form(actor.written_network)
         if not isinstance(features_form, Affine | Tiles):
             raise NotCompiled("these features have no compiled copy")
-        if not isinstance(network_form, TanhLayers):
+        if not isinstance(network_form, Layers) or network_form.activation not in ACTIVATIONS:
             raise NotCompiled("this policy has no compiled copy")
 
         distribution = actor.policy.distribution
@@ -66,7 +43,8 @@ class CompiledPolicy:
         self.tiled = isinstance(features_form, Tiles)
         self.n_log_stds = distribution.n_log_stds
         hidden = [shape[0] for shape in network_form.shapes[:-1]]
-        inputs = [TILES if self.tiled else D + 1, *hidden]
+        biases = bool(hidden and network_form.biases)
+        inputs = [TILES if self.tiled else D + 1, *(size + biases for size in hidden)]
         sizes = [*hidden, distribution.n_outputs - self.n_log_stds]
         self.layer_shapes = list(zip(sizes, inputs))
         self.theta = np.empty(np.dot(inputs, sizes) + self.n_log_stds)
@@ -79,11 +57,13 @@ class CompiledPolicy:
         kind = "tiles" if self.tiled else "affine"
         is_narrow = not self.tiled and narrow.is_quicker(batch, hidden)
         self.shape = Shape(D, kind, bool(hidden), sizes[-1], choices, paired, is_narrow)
+        if hidden:
+            self.shape = self.shape._replace(activation=network_form.activation, biases=biases)
 
         self.units = np.zeros((2, D), dtype)
         self.hashes = np.zeros((tiles.TILINGS + 1, D), np.uint32)
         weights = np.empty(np.dot(inputs, sizes), np.float32)
-        activations = aligned((2, max(sizes), WIDTH), np.float32)
+        activations = aligned((2, max(sizes) + 1, WIDTH), np.float32)
         self.arrays: tuple[Array, ...]
         self.arrays = self.theta, weights, self.units, self.hashes, np.array(sizes), activations
         for shape in narrow.room_for(list(zip(sizes, inputs))) if is_narrow else ():

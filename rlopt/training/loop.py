@@ -16,7 +16,8 @@ from rlopt.rollout.environment import Environment
 from rlopt.rollout.streams import stream
 from rlopt.settings.schedules import SCHEDULES
 from rlopt.settings.setup import Setup
-from rlopt.training import assemble, calibration, defaults, seeding
+from rlopt.training import assemble, baseline_trainer, calibration, defaults, seeding
+from rlopt.training.best_policy import BestPolicy
 from rlopt.training.figures import Figures, figures_of
 from rlopt.training.history import History
 from rlopt.training.stepper import Stepper
@@ -53,6 +54,10 @@ class Training:
         # first shortens any longer gradient to that length, so that no one batch can do much harm.
         self.stepper = Stepper(self.optimizer, self.actor.policy.network.shapes, config.clip)
 
+        # A value network has a theta of its own, and its own copy of the optimizer to train that.
+        # For any other built-in baseline, this is None.
+        self.baseline_trainer = baseline_trainer.trainer_for(setup, self.baseline)
+
         # The collector plays the episodes. It uses compiled code where it can, and otherwise the
         # task's own code from the library Gymnasium. `why_gymnasium` then says why.
         self.collector, self.why_gymnasium = choose_collector(
@@ -75,12 +80,14 @@ class Training:
         # failed, which never reaches the history, so the last batch's returns are kept here.
         self.latest_totals: Array = np.empty(0)
         self.final_returns: Array | None = None  # of the last policy, once the run has ended
+        self.best = BestPolicy(self.actor, features_are_built_in=not setup.is_own("features"))
 
         # A part that the user wrote may draw random numbers, from a generator in one of its own
         # attributes or in a global variable. Those generators are found and seeded here, so that
         # the run repeats. `users_code` lists such parts' variables, and is None if there are none.
         self.users_code = seeding.users_code(setup)
         seeding.seed_the_parts(config.seed, self.parts(), self.users_code)
+        self.may_draw = seeding.may_draw(setup, self.optimizer)
 
         # `stream` gives a random generator of its own for each use of the seed.
         self.theta = self.actor.policy.network.start(stream(config.seed, "start"))
@@ -111,12 +118,17 @@ class Training:
                 ahead = self.stepper.lookahead(theta)  # For the first step, this is `played_at`.
                 gradient = gradient_at(ahead)
                 theta = self.stepper.step(theta, gradient)
+            if self.baseline_trainer:
+                baseline_theta = self.baseline_trainer.trained(batch, share_of_lr)
 
         # The lengths of this update's gradients show how many were zero, or too small to go on.
         gradient_norms = self.stepper.norms
         batch.new_theta = theta
         self.history.add(batch, gradient_norms)
+        self.best.consider(batch, self.history)
         figures = figures_of(self, batch) if watched else None
+        if self.baseline_trainer:
+            self.baseline_trainer.adopt(baseline_theta)
         self.agent.fit(batch)  # The features and the baseline learn only after they were used.
 
         self.theta = theta
@@ -130,7 +142,7 @@ class Training:
         """
         while self.history.used < 1 and not self.stopped_by:
             played = self.history.counts.episodes
-            if self.users_code:  # Only a user's part may draw from NumPy's global generator.
+            if self.may_draw:  # Only a user's part may draw from NumPy's global generator.
                 # Seeding that for each update gives a resumed run an unbroken one's draws.
                 seeding.seed_an_update(self.config.seed, played)
             try:
@@ -147,6 +159,8 @@ class Training:
         """Return the objects whose attributes change during a run, which a checkpoint saves."""
         parts = assemble.parts_of(self.actor, self.baseline, self.agent, self.optimizer)
         parts["stopping"] = self.stopping
+        if self.baseline_trainer:
+            parts[baseline_trainer.PART] = self.baseline_trainer.optimizer
         return parts
 
     @classmethod
