@@ -179,7 +179,7 @@ def draw_gradients(axes: Axes, seed: int) -> None:
         _, pushing_right = np.split(gradients, 2, axis=1)
         points = pushing_right[:, [ANGLE, TURNING]]
         axes.plot(*points.T, ".", color=colour, alpha=0.6, label=baseline)
-    title = "80 estimates of g at one half-trained policy"
+    title = "80 estimates of g, half trained"
     style(axes, "g for the angle's weight", "g for the turning rate's weight", title)
     add_key(axes)
 
