@@ -29,6 +29,8 @@ import numpy as np
 PACKAGES = ("agents", "rlopt")
 MAX_PRINTED = 1000  # bytes kept of what one call prints
 MAX_NUMBERS = 10_000  # in one answer
+REST = ".rest"  # After a file's name, this names the part of its module that students are spared.
+STAND_INS = runpy.run_path(str(Path(__file__).with_name("stand_ins.py")))
 
 Probe = dict[str, Any]  # arguments by name; an array is {"dtype": ..., "values": ...}
 
@@ -57,7 +59,7 @@ def attempt(block: str, target: Any, probe: Probe) -> Outcome:
             if "." in block:
                 result = _run_optimizer(target, block.endswith("lookahead"), handed, **given)
             else:
-                result = _numbers(target(*(_argument(block, *item) for item in given.items())))
+                result = _numbers(_call(block, target, given))
     except BaseException as error:
         return _failure(error)
     changed = [name for name, now, before in handed if not np.array_equal(now, before)]
@@ -87,22 +89,41 @@ def unpack(probe: Probe) -> dict[str, Any]:
     }
 
 
-def _argument(block: str, name: str, value: Any) -> Any:
-    """JSON cannot carry a function, so a probe holds the numbers that the function applies."""
-    if (block, name) == ("estimate", "scores"):
-        return lambda weights: weights.ravel() @ value.reshape(-1, value.shape[-1])
-    if (block, name) == ("natural_direction", "fisher"):
-        return lambda v: value @ v
-    return value
+def _call(block: str, function: Any, given: dict[str, Any]) -> Any:
+    """Call a task's function. A probe may ask for stand-ins in place of other tasks' functions."""
+    helpers = STAND_INS["HELPERS"] if given.pop("with stand-ins", False) else {}
+    makers = STAND_INS["ARGUMENTS"]
+    arguments = [
+        makers[block, name](value) if (block, name) in makers else value
+        for name, value in given.items()
+    ]
+    scope = function.__globals__ if helpers else {}
+    before = dict(scope)
+    scope.update(helpers)
+    try:
+        return function(*arguments)
+    finally:
+        scope.update(before)
 
 
 def _run_optimizer(
-    kind: Any, look: bool, handed: list[Any], theta: Any, grads: Any, state: Any = None, **own: Any
+    kind: Any,
+    look: bool,
+    handed: list[Any],
+    theta: Any,
+    grads: Any,
+    state: Any = None,
+    keeper: str = "",
+    **own: Any,
 ) -> Any:
     """Return theta after each step, or with `look` the look-ahead point before each.
 
-    In place of a `step` that does not work yet, `state` has for each step the new theta and what
-    that `step` would have stored.
+    With `state`, the thetas are those of a right `step`. For each step it has the new theta, the
+    step itself, and what else a right `step` might store. `keeper` says who keeps the state:
+
+        "student"   their own `step`, whose result is not used
+        "text"      the checker, in `delta`, as the text has it
+        "any name"  the checker, also under whatever other name the look-ahead asks for
     """
 
     def copy(name: str, array: Any) -> Any:
@@ -117,9 +138,14 @@ def _run_optimizer(
             rows.append(_numbers(lookahead(copy("theta", theta))))
         if state is None:
             after = _numbers(optimizer.step(copy("theta", theta), copy("grad", grad)))
+        elif keeper == "student":
+            after = state[t][0]
+            optimizer.step(theta.copy(), grad.copy())
         else:
-            after, stored = state[t]
-            lookahead = MethodType(kind.lookahead, _with_state(optimizer, stored))
+            after, delta, stored = state[t]
+            optimizer.delta = delta.copy()
+            if keeper == "any name":
+                lookahead = MethodType(kind.lookahead, _with_state(optimizer, stored))
         if not look:
             rows.append(after)
         if after.shape != theta.shape or rows[-1].shape != theta.shape:
@@ -138,7 +164,7 @@ def _with_state(optimizer: Any, stored: Any) -> Any:
         def __missing__(self, name: str) -> Any:
             own = getattr(optimizer, name, None)
             is_property = isinstance(getattr(type(optimizer), name, None), property)
-            is_state = not (name in ("lr", "beta") or callable(own) or is_property)
+            is_state = not (name in ("lr", "beta", "delta") or callable(own) or is_property)
             self[name] = stored.copy() if is_state else own
             return self[name]
 
@@ -229,6 +255,7 @@ class SourceImporter:
     def exec_module(self, module: Any) -> None:
         module.__file__ = file = module.__spec__.origin
         exec(compile(self.text(file), file, "exec"), vars(module))
+        exec(compile(self.text(file + REST), f"engine/{file}", "exec"), vars(module))
 
 
 def near_miss(module: Any, text: str, repair: Any, block: str, probes: Any, right: Any) -> str:

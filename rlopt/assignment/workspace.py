@@ -57,8 +57,8 @@ class Handout:
         if not (self.student and "bug" in self.key.tasks):
             return None
         trainers = _from_engine(self.folder, TRAINERS)
-        text, task_key, healthy = trainers[number(self.key.salt, self.student) % len(trainers)]
-        return Trainer(text, TaskKey.of(task_key), healthy)
+        text, task_key, *run = trainers[number(self.key.salt, self.student) % len(trainers)]
+        return Trainer(text, TaskKey.of(task_key), *run)
 
     def enrol(self, student: str) -> None:
         """Record the student's id, and write their trainer."""
@@ -83,7 +83,7 @@ class Handout:
             for experiment in self.key.experiments
             for file in (FIGURE, RESULTS)
         ]
-        return self._read([*names, ID_FILE])
+        return self._read([*names, RESULTS.format("open_task"), ID_FILE])
 
     def pack(self, work: dict[str, bytes]) -> Packed:
         """Write submission.zip with the work that was checked, and with all that is written."""
@@ -101,9 +101,9 @@ class Handout:
                 files[linked_name(link)] = found[link]
             else:
                 warnings.append(f"your answers link {link}, and there is no such file")
-        written = answers.sections(text, self.key.questions)
+        written = answers.sections(text, self.key.questions, self.key.title)
         if blank := [question for question in self.key.questions if not written[question]]:
-            warnings.append("these have no answer in answers.md:\n  " + "\n  ".join(blank))
+            warnings.append("these have nothing under their heading:\n  " + "\n  ".join(blank))
         known = {"agents", "rlopt", "runs", "submission.zip", "__pycache__"}
         known |= {name.split("/")[0] for name in files}
         if left := [path.name for path in top if path.name not in known and path.name != "figures"]:

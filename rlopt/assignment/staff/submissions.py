@@ -31,6 +31,7 @@ class Submission:
         reader = Reader(entries)
         self.files: dict[str, bytes] = {}
         self.notes = reader.notes
+        has_unreadable = bool(reader.notes)
         self.given: set[str] = set()  # tasks that the student's handout had solved
         submitted = SubmittedFiles(reader.found)
         receipts = submitted.take(lambda found: found.path.name == RECEIPT)
@@ -39,15 +40,18 @@ class Submission:
         }
         submitted.take(lambda found: _not_the_students(found, packages))
 
-        tasks = {name: task for name, task in key.tasks.items() if name != "seeds"}
+        tasks = {name: task for name, task in key.tasks.items() if task.file.endswith(".py")}
         chosen = self._choose_code(submitted, key, tasks)
         self.other_tasks = self._find_given(chosen, tasks, receipts, list(key.sheets))
         if self.other_tasks:
             self.notes.append("it came from a handout with other tasks than those marked")
         self._note_cells(submitted, tasks.values())
         self.files |= writing.take_records(submitted, key)
-        self.text = writing.take_text(submitted, key)
-        self.documents = writing.take_documents(submitted, self.text)
+        self.texts = writing.take_texts(submitted, key)
+        self.documents = writing.take_documents(submitted, "\n\n".join(self.texts))
+        has_the_questions = any(plain_name(found) == "assignment.md" for found in submitted.all)
+        # Any of these may hold answers that the page cannot show.
+        self.has_unread_files = has_unreadable or has_the_questions or bool(submitted.remaining)
         del self.notes[MAX_NOTES:]
         if names := sorted(str(found.path) for found in submitted.remaining):
             more = f", and {len(names) - MAX_NOTES} more" * (len(names) > MAX_NOTES)
@@ -154,7 +158,9 @@ def _not_the_students(found: FoundFile, packages: set[PurePosixPath]) -> bool:
 
 def _copies(file: str, tasks: list[Task], code: list[FoundFile]) -> dict[FoundFile, bool]:
     """Return the files with this one's name or functions, and whether each was worked on."""
-    names = b"shortened" if file == TRAINER else b"|".join(map(_top, tasks))  # `train` is common
+    names = (
+        b"shortened|td_targets" if file == TRAINER else b"|".join(map(_top, tasks))
+    )  # `train` is common
     defines = re.compile(rb"(?m)^(\xef\xbb\xbf)?(def|class) +(%s)\b" % names).search
     return {
         found: any(_worked_on(found.content, task) for task in tasks)
@@ -165,7 +171,8 @@ def _copies(file: str, tasks: list[Task], code: list[FoundFile]) -> dict[FoundFi
 
 def _worked_on(code: bytes, task: Task) -> bool:
     body = _body(code, task)
-    stub = re.search(rb"is not done: write|a later assignment", body) and b" return " not in body
+    returns = re.search(rb"(?m)^\s+return ", body)
+    stub = re.search(rb"is not done: write|a later assignment", body) and not returns
     return _top(task) in code and not stub and GIVEN.encode() not in body
 
 
