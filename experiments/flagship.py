@@ -42,6 +42,8 @@ LEARNERS: dict[str, dict[str, Any]] = {
         "policy": "mlp",
         "hidden": [32, 32],
         "baseline": "network",
+        "clip": 0.5,
+        "endless": True,
         "steps": 40_000,
     },
 }
@@ -92,7 +94,7 @@ def main() -> None:
     print(table(results))
     outcomes = [pair.outcome for result in results.values() for pair in result.pairs]
     print(f"\n{len(outcomes) - outcomes.count('undecided')} of {len(outcomes)} are decided.")
-    save(draw(results), FIGURES / "flagship.png")
+    save(draw(results), FIGURES / "against_adam.png")
 
 
 if __name__ == "__main__":
