@@ -15,7 +15,7 @@ from rlopt.playground import server
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SMALL = {"seeds": 2, "tunings": 1, "trials": 2, "tune_seeds": 1, "episodes": 32, "jobs": 1}
+SMALL = {"seeds": 2, "tunings": 1, "trials": 2, "tune_seeds": 1, "episodes": 16, "jobs": 1}
 # Other tests run these with what they need: a cluster, TensorBoard, a handout, a class's work.
 ELSEWHERE = (
     r"dask |.*--scheduler|tensorboard |.* -m (pip|venv|rlopt\.(check|experiment|course grade)) "

@@ -10,6 +10,7 @@ from rlopt import train
 from rlopt.comparison import space, tables
 from rlopt.comparison.plan import flags_of
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
 SIZES = {"episodes": 64, "seeds": 2, "tunings": 1, "trials": 4, "tune_seeds": 1, "jobs": 1}
 MINE = """
 import rlopt

@@ -28,7 +28,7 @@ OPTS = {
     r"$\nope$ & 5%": "sgd,lr=1e300",
     "自适应优化器，带有很长的名字": "rmsprop",
     "Адам β₁": "adam,beta1=0.5",
-    "[λ − é] " + 24 * "\U0010fffd": "sgd,lr=0.001",
+    "[λ − é] " + 24 * "\U00017000": "sgd,lr=0.001",
     "Adam+": "sgd",
     "Adam*": "adagrad",
     LONG: "ema",

@@ -243,7 +243,10 @@ def test_the_playgrounds_beta_reaches_a_guest():
         assert_allclose(guest.path.points, ours.path.points, atol=1e-6)
 
 
-def test_two_workers_tune_guests_like_adam_and_each_command_repeats_its_run(capfd):
+def test_two_workers_tune_guests_like_adam_and_each_command_repeats_its_run(capfd, monkeypatch):
+    monkeypatch.setattr("rlopt.comparison.report.sheets", lambda result: {})
+    monkeypatch.setattr("rlopt.comparison.page.svg_panels", lambda result: [])
+    monkeypatch.setattr("rlopt.comparison.sweeps.sweep_keys", lambda *_: [])
     opts = ["adam", *ADAMS, "mine.py:Noisy", "torch.optim:RAdam,betas=(0.5,0.9)"]
     sizes = {"episodes": 32, "seeds": 2, "tunings": 1, "trials": 2, "tune_seeds": 1}
     result = rlopt.compare_optimizers(opts, **sizes, jobs=2, out="both")

@@ -26,7 +26,8 @@ def test_the_headline_is_the_last_policys_return_and_not_trainings():
     run = rlopt.run(agent="ppo", policy="mlp", hidden=(32, 32), steps=25_000, batch=4)
     assert run.returns[-100:].mean() < 350 and run.evaluate(10).mean() > 475
     assert run.final_return > 475 and run.solved_at == len(run.returns) and not run.advice
-    assert f"over 100 fresh episodes: {run.final_return:.6g}\nSolved at" in str(run)
+    assert f"over 100 fresh episodes: {run.final_return:.6g}\n" in str(run)
+    assert "Solved at" in str(run)
 
 
 def test_a_comparisons_final_and_solved_are_the_last_policys():

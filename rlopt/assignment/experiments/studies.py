@@ -53,7 +53,9 @@ def estimate(panel: Panel, curves: Array) -> Estimate:
 
 
 def table(experiment: Experiment, curves: Curves) -> list[str]:
-    lines = [f"Means over {experiment.seeds} seeds, with 95% intervals."]
+    lines = [
+        f"Means over {experiment.seeds} seeds with 95% intervals, unless a heading says otherwise."
+    ]
     for letter, panel in panels_of(experiment).items():
         if not panel.summary:
             continue
