@@ -63,13 +63,7 @@ class MLP:
 
     def layers(self, theta: Array) -> list[Array]:
         """Cut theta into the matrices W_1 to W_L."""
-        matrices = []
-        start = 0
-        for n_units, n_inputs in self.shapes:
-            stop = start + n_units * n_inputs
-            matrices.append(theta[start:stop].reshape(n_units, n_inputs))
-            start = stop
-        return matrices
+        return matrices_of(theta, self.shapes)
 
     def forward(self, theta: Array, features: Array) -> tuple[Array, Backward]:
         """Return the (K, N) outputs, and the function that backpropagates from them to theta."""
@@ -185,6 +179,17 @@ def random_orthogonal(shape: tuple[int, ...], rng: np.random.Generator) -> Array
     """Draw a matrix whose rows, or whose columns if those are fewer, are orthonormal."""
     left, _, right = np.linalg.svd(rng.normal(size=shape), full_matrices=False)
     return left @ right
+
+
+def matrices_of(theta: Array, shapes: Shapes) -> list[Array]:
+    """Cut the start of theta into matrices of these shapes, row by row."""
+    matrices = []
+    start = 0
+    for n_units, n_inputs in shapes:
+        stop = start + n_units * n_inputs
+        matrices.append(theta[start:stop].reshape(n_units, n_inputs))
+        start = stop
+    return matrices
 
 
 def _flattened(matrices: list[Array]) -> Array:

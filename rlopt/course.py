@@ -19,6 +19,7 @@ from rlopt.assignment.staff.config import (
 )
 from rlopt.command_line import execute, parse, shell_command
 from rlopt.errors import UserError
+from rlopt.settings import flag
 
 
 def build(argv: Sequence[str]) -> None:
@@ -37,8 +38,8 @@ def build(argv: Sequence[str]) -> None:
         scored = {name: task.points for name, task in tasks.items() if task.points}
         print(f"Tasks: {', '.join(scored)} ({sum(scored.values()):g} points)")
         for name in (name for name in tasks if name not in scored):
-            flag = f"--{name.replace('_', '-')}-points"
-            print(f"{tasks[name].title}: checked and reported; {flag} would score it")
+            option = flag(f"{name}_points")
+            print(f"{tasks[name].title}: checked and reported; {option} would score it")
         print(f"For students:   {folder / 'handout.zip'}, which is {folder / 'handout'} zipped")
         print(f"For you:        {folder / 'RUBRIC.md'}")
         print(f"For Gradescope: {folder / 'gradescope.zip'}")

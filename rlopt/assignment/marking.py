@@ -54,7 +54,7 @@ def mark(
             if base := verdicts.get(task.builds_on):
                 task_keys[name], verdict = examine_lookahead(runner, task, task_keys[name], base)
             elif task_keys[name].with_stand_ins:
-                verdict = _examine_loop(runner, task, key)
+                verdict = _examine_loop(runner, task, key, verdicts)
             else:
                 verdict = examine(runner, task, task_keys[name])
             if verdict.status != PASSED:
@@ -70,7 +70,9 @@ def mark(
     return {name: verdicts[name] for name in names}
 
 
-def _examine_loop(runner: TaskRunner, task: Task, key: Key) -> Verdict:
+def _examine_loop(
+    runner: TaskRunner, task: Task, key: Key, verdicts: dict[str, Verdict]
+) -> Verdict:
     """Mark the training loop, which is not charged for an error in a function that it calls."""
     task_key = key.sheets["train_loop"]
     verdict = examine(runner, task, task_key)
@@ -88,7 +90,8 @@ def _examine_loop(runner: TaskRunner, task: Task, key: Key) -> Verdict:
         name
         for name in LOOP_CALLS
         if name in key.sheets
-        and examine(runner, key.tasks[name], key.sheets[name]).status != PASSED
+        and (verdicts.get(name) or examine(runner, key.tasks[name], key.sheets[name])).status
+        != PASSED
     ]
     if not unfinished:
         return verdict

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from rlopt.comparison import format1, format3
-from rlopt.comparison.outcomes import Key, Outcome
+from rlopt.comparison.outcomes import Key, Outcome, Where
 from rlopt.comparison.plan import FORMAT, PLAN, Plan
 from rlopt.errors import UserError
 from rlopt.records.files import write_json, writing
@@ -18,7 +18,6 @@ from rlopt.settings import trust
 
 JOURNAL = "journal.jsonl"
 OUTCOME_FIELDS = {item.name for item in fields(Outcome)}  # A line may have others, which are kept.
-Where = tuple[str, str]  # a label and a task
 
 
 @dataclass

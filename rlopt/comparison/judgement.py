@@ -34,7 +34,7 @@ class Judgement:
             return pairs_against([self.as_played[label] for label in self.ranked], self.rules)
         return self._every_pair
 
-    @property
+    @cached_property
     def contrasts(self) -> dict[str, Pair]:
         """Return each other contender's pair with the pivot, from the best of them to the worst."""
         with_the_pivot = [pair for pair in self.pairs if self.pivot in pair.labels]

@@ -14,6 +14,7 @@ from rlopt.training.loop import Training
 from rlopt.training.result import Run
 
 Values = tuple[tuple[str, Any], ...]  # lr, and the optimizer's arguments that tuning chose
+Where = tuple[str, str]  # a label and a task
 PHASES = ("tune", "budget", "report", "playoff", "recommended", "transfer", "single", "sweep")
 WATCHES = 5  # updates of a reported run, spread over its budget, whose figures are worked out
 

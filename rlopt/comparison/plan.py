@@ -1,6 +1,7 @@
 """What a comparison is to do, as plain data: the content of comparison.json."""
 
 import tomllib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -8,8 +9,9 @@ from rlopt.command_line import shell_command
 from rlopt.comparison.config import Protocol
 from rlopt.comparison.contenders import Contender, combined
 from rlopt.comparison.looks import Looks
-from rlopt.comparison.outcomes import Values
+from rlopt.comparison.outcomes import Outcome, Values, Where
 from rlopt.comparison.pairs import Rules
+from rlopt.comparison.samples import Sample
 from rlopt.comparison.space import Owners, Space
 from rlopt.comparison.tasks import Task
 from rlopt.errors import UserError
@@ -95,10 +97,13 @@ class Entry:
         """Say whether flags can name its environment and all of its parts."""
         return self.is_public and not any(map(is_anonymous, self.config.names().values()))
 
-    def command(self, values: Values = ()) -> str:
-        """Return the train command with these tuned values, or nothing if flags cannot say it."""
-        flags = as_flags(self.settings(values)) if self.can_be_named else ""
-        return flags and f"python -m rlopt.train {flags}"
+    def command(self) -> str:
+        """Return the train command but for what is tuned, or nothing if flags cannot say it."""
+        return train_command(as_flags(self.settings())) if self.can_be_named else ""
+
+
+def train_command(flags: str) -> str:
+    return flags and f"python -m rlopt.train {flags}"
 
 
 def as_flags(settings: dict[str, Any]) -> str:
@@ -158,10 +163,23 @@ class Plan:
         """Return a contender's entries, in the order of the tasks."""
         return [entry for entry in self.entries if entry.label == label]
 
-    def rules(self, task: Task | None) -> Rules:
-        """Return the terms of the judgement on one task, or with None on all of them together."""
+    def task_of(self, entry: Entry) -> Task:
+        (task,) = (task for task in self.tasks if task.name == entry.task)
+        return task
+
+    def samples(self, tasks: list[Task], runs_of: Callable[[Where], list[Outcome]]) -> list[Sample]:
+        """Return each contender's sample on these tasks. `runs_of` gives an entry's runs."""
+        samples = []
+        for label in self.labels:
+            runs = [runs_of((label, task.name)) for task in tasks]
+            is_tuned = any(entry.is_tuned for entry in self.entries_of(label))
+            samples.append(Sample(label, tasks, runs, is_tuned))
+        return samples
+
+    def rules(self, tasks: list[Task]) -> Rules:
+        """Return the terms of the judgement on one task, or on several together."""
         protocol = self.protocol
-        span = task.high - task.low if task else 1
+        span = tasks[0].high - tasks[0].low if len(tasks) == 1 else 1
         if isinstance(protocol.margin, str):
             margin = float(protocol.margin.removesuffix("%")) / 100 * span
         else:  # Among several tasks, a score is a share of the range already.

@@ -13,9 +13,10 @@ import numpy as np
 
 from rlopt.comparison import space
 from rlopt.comparison.config import MAX_TASKS, Protocol, listed
-from rlopt.comparison.contenders import Contender, contenders_from, label_for, shown
+from rlopt.comparison.contenders import Contender, contenders_from, label_for
+from rlopt.comparison.extending import extended, repeats_looks
 from rlopt.comparison.isolation import Isolated
-from rlopt.comparison.plan import SIZES, TERMS, Entry, Plan
+from rlopt.comparison.plan import Entry, Plan
 from rlopt.comparison.space import Space
 from rlopt.comparison.tasks import GIVEN, measured, suite
 from rlopt.comparison.unit_rates import untrained_run
@@ -107,10 +108,10 @@ def prepare(
     for name in protocol.references.keys() - envs.keys():
         raise UserError(f"--references: {name} is not one of the tasks: {', '.join(envs)}")
     plan = Plan(protocol, given, named, [], [])
-    plan.repeats_looks = _repeats_looks(own, saved)
+    plan.repeats_looks = repeats_looks(protocol, set(own), saved)
     named_now = [part for _, part in _parts_in(plan)]
     if saved:
-        plan = _extended(saved, plan, {*own, *["tune_seeds"] * ("lr" in given)})
+        plan = extended(saved, plan, {*own, *["tune_seeds"] * ("lr" in given)})
         stored = [("env", task.env) for task in saved.tasks if envs[task.name][0] is None]
         stored += [item for task in saved.tasks for item in task.settings.items()]
         for key, part in [*_parts_in(plan), *stored]:
@@ -163,19 +164,6 @@ def prepare(
     return prepared
 
 
-def _repeats_looks(given: dict[str, Any], saved: Plan | None) -> bool:
-    """Say whether runs may be added after the first round. Naming a size fixes it."""
-    if "minutes" in given:
-        return True
-    if "seeds" in given or "tunings" in given:
-        named_as_saved = saved and all(
-            getattr(Protocol.of({name: given[name]}), name) == getattr(saved.protocol, name)
-            for name in given.keys() & {"seeds", "tunings"}
-        )
-        return bool(saved and named_as_saved and saved.repeats_looks)
-    return saved.repeats_looks if saved else True
-
-
 def _check_the_terms(protocol: Protocol, contenders: list[Contender], tasks: int) -> None:
     if protocol.against:
         protocol.against = label_for(protocol.against, contenders)
@@ -211,44 +199,6 @@ def _parts_in(plan: Plan) -> list[tuple[str, Any]]:
     varied = [(key, value) for key, values in plan.protocol.vary.items() for value in values]
     items = [*varied, *(item for table in tables for item in table.items())]
     return [(key, part) for key, part in items if key in NAMES]
-
-
-def _extended(saved: Plan, new: Plan, given: set[str]) -> Plan:
-    """`given` are the settings of the new protocol that are more than its defaults."""
-    protocol, old = new.protocol, saved.protocol
-    for name in SIZES:
-        before, now = getattr(old, name), getattr(protocol, name)
-        if name not in given:
-            setattr(protocol, name, before)
-        elif now < before if name == "seeds" else now != before:
-            raise changed(name, before, now)
-    for name in set(TERMS) - given:
-        setattr(protocol, name, getattr(old, name))
-    if protocol.vary and protocol.vary.keys() != old.vary.keys():
-        raise changed("vary", list(old.vary), list(protocol.vary))
-    protocol.vary = {
-        key: list({shown(v): v for v in values + protocol.vary.get(key, [])}.values())
-        for key, values in old.vary.items()
-    }
-    families = {contender.label: contender for contender in saved.families}
-    for contender in new.families:
-        before = families.get(contender.label, contender).named
-        for key in (before.keys() | contender.named.keys()) - NAMES.keys():
-            if before.get(key) != contender.named.get(key):
-                raise changed(
-                    key, f"{before.get(key)} for {contender.label}", contender.named.get(key)
-                )
-        families[contender.label] = contender
-    keeps_its_looks = new.repeats_looks and protocol.seeds == old.seeds
-    return replace(
-        new,
-        shared=saved.shared | new.shared,
-        families=list(families.values()),
-        history=list(saved.history),
-        files=saved.files,
-        reached=dict(saved.reached) if keeps_its_looks else {},
-        seconds=dict(saved.seconds),
-    )
 
 
 def _environments(

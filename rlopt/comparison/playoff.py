@@ -30,7 +30,7 @@ def fresh_seeds(plan: Plan, tasks: int) -> int:
 def played_off(plan: Plan, entries: Sequence[Entry], winners: Sequence[Values]) -> Steps[Setting]:
     """Return the best setting on these entries' tasks, after scoring it on fresh seeds."""
     choosing, scoring = ("playoff", "recommended") if len(entries) == 1 else ("transfer", "single")
-    tasks = [task for task in plan.tasks if task.name in [entry.task for entry in entries]]
+    tasks = [plan.task_of(entry) for entry in entries]
     default = tuple(entry.default_values for entry in entries)
     candidates = list(dict.fromkeys([default, *((values,) * len(entries) for values in winners)]))
 

@@ -6,19 +6,17 @@ the pairs in doubt. Last, a play-off picks one setting for each contender, and s
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rlopt.comparison import playoff, rounds, sweeps, trials
 from rlopt.comparison.judgement import Judgement
-from rlopt.comparison.outcomes import Key, Outcome, Values, floor_of
+from rlopt.comparison.outcomes import Key, Outcome, Values, Where, floor_of
 from rlopt.comparison.plan import Entry, Plan
 from rlopt.comparison.rounds import LookOfEach
-from rlopt.comparison.samples import Sample
 from rlopt.comparison.steps import Answer, interleaved
-
-Where = tuple[str, str]  # a label and a task
 
 
 class Conductor:
@@ -42,8 +40,9 @@ class Conductor:
         self.reach(dict.fromkeys(plan.labels, 0))
         if not plan.repeats_looks:
             return
-        while self.next_round(lambda looks: rounds.is_within_the_allowance(plan, looks)):
-            pass
+        is_allowed = partial(rounds.is_within_the_allowance, plan)
+        while (wanted := self.wanted(is_allowed)) != self.looks:
+            self.reach(wanted)
         self.reach({k: max(look, plan.reached.get(k, 0)) for k, look in self.looks.items()})
 
     def wanted(self, is_affordable: Callable[[LookOfEach], bool]) -> LookOfEach:
@@ -53,14 +52,6 @@ class Conductor:
             self.looks,
             lambda looks: rounds.is_within_limits(self.plan, looks) and is_affordable(looks),
         )
-
-    def next_round(self, is_affordable: Callable[[LookOfEach], bool]) -> bool:
-        """Make another round, and say whether it added anything."""
-        wanted = self.wanted(is_affordable)
-        adds_runs = wanted != self.looks
-        if adds_runs:
-            self.reach(wanted)
-        return adds_runs
 
     def reach(self, looks: LookOfEach) -> None:
         """Make the tunings and the reported runs that each contender has at its look."""
@@ -80,12 +71,8 @@ class Conductor:
 
     def judgement(self) -> Judgement:
         plan = self.plan
-        samples = []
-        for label in plan.labels:
-            runs = [list(self.reported[label, task.name].values()) for task in plan.tasks]
-            is_tuned = any(entry.is_tuned for entry in plan.entries_of(label))
-            samples.append(Sample(label, plan.tasks, runs, is_tuned))
-        return Judgement(samples, plan.rules(plan.tasks[0] if len(plan.tasks) == 1 else None))
+        samples = plan.samples(plan.tasks, lambda where: list(self.reported[where].values()))
+        return Judgement(samples, plan.rules(plan.tasks))
 
     def recommend(self) -> None:
         """Choose each tuned contender's setting for each task and for all, and sweep about it."""
@@ -134,7 +121,7 @@ class Conductor:
     def _finalists(self, entry: Entry) -> list[Values]:
         """Return the winners of an entry's tunings that did best on their reported seeds."""
         reported = self.reported[entry.label, entry.task]
-        (task,) = (task for task in self.plan.tasks if task.name == entry.task)
+        task = self.plan.task_of(entry)
         floor = floor_of(reported.values())
         scores: dict[Values, list[float]] = {}
         for key, run in reported.items():

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from rlopt.comparison import format3
-from rlopt.comparison.journal import Record, Where
+from rlopt.comparison.journal import Record
 from rlopt.comparison.judgement import Judgement
-from rlopt.comparison.outcomes import Key, Outcome, Values, floor_of
+from rlopt.comparison.outcomes import Key, Outcome, Values, Where, floor_of
 from rlopt.comparison.plan import FORMAT, Entry
 from rlopt.comparison.recommendation import Recommendation
-from rlopt.comparison.samples import Sample, side_by_side
+from rlopt.comparison.samples import side_by_side
 from rlopt.comparison.standings import Ranking, Standing, Tuning
 from rlopt.comparison.sweeps import sweeps_of
 from rlopt.comparison.tasks import Task
@@ -75,13 +75,11 @@ class Ranker:
         return overall
 
     def _judgement(self, tasks: list[Task]) -> Judgement:
-        samples = []
-        for label in self.plan.labels:
-            runs = [list(self._in_phase((label, task.name), "report").values()) for task in tasks]
-            is_tuned = any(entry.is_tuned for entry in self.plan.entries_of(label))
-            samples.append(Sample(label, tasks, runs, is_tuned))
-        rules = self.plan.rules(tasks[0] if len(tasks) == 1 else None)
-        return Judgement(samples, replace(rules, trims=self.record.format == FORMAT))
+        samples = self.plan.samples(
+            tasks, lambda where: [*self._in_phase(where, "report").values()]
+        )
+        rules = replace(self.plan.rules(tasks), trims=self.record.format == FORMAT)
+        return Judgement(samples, rules)
 
     def _recommendation(
         self, entries: list[Entry], judgement: Judgement, phase: str, tuning: Tuning

@@ -9,7 +9,7 @@ import numpy as np
 from agents.episodes import Array
 from rlopt.comparison import statistics
 from rlopt.comparison.outcomes import Values
-from rlopt.comparison.plan import Entry, as_flags
+from rlopt.comparison.plan import Entry, as_flags, train_command
 from rlopt.comparison.samples import Sample, on_one_scale
 from rlopt.intervals import Estimate
 
@@ -57,7 +57,7 @@ class Recommendation:
 
     @property
     def command(self) -> str:
-        return self.flags and f"python -m rlopt.train {self.flags}"
+        return train_command(self.flags)
 
     @property
     def spread(self) -> tuple[float, float] | None:

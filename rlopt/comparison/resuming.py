@@ -8,8 +8,8 @@ from typing import Any
 
 from rlopt.comparison import journal
 from rlopt.comparison.jobs import Done
-from rlopt.comparison.journal import Record, Where
-from rlopt.comparison.outcomes import Key
+from rlopt.comparison.journal import Record
+from rlopt.comparison.outcomes import Key, Where
 from rlopt.comparison.plan import FORMAT, SIZES, TERMS, Plan
 from rlopt.comparison.pool import Pool
 from rlopt.comparison.result import FILES

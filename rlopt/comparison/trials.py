@@ -32,7 +32,7 @@ def tuned(plan: Plan, entry: Entry, number: int) -> Steps[Values]:
     """Return a tuning's winner. Each run has its own seed, and all contenders the same series."""
     protocol = plan.protocol
     where = entry.label, entry.task
-    (task,) = (task for task in plan.tasks if task.name == entry.task)
+    task = plan.task_of(entry)
     first_seed = seeds.first_of_tuning(plan.seed, number)
     series = itertools.count(first_seed)
 

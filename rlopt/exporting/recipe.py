@@ -8,6 +8,7 @@ import numpy as np
 
 from agents.compiled_forms import Affine, Layers, OneHot, Tiles
 from agents.episodes import Array
+from agents.networks import matrices_of
 from rlopt.errors import UserError
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.components import Leaf, leaves_of
@@ -45,7 +46,9 @@ class Recipe:
         _refuse_learned_statistics(actor)
 
         choices = actor.policy.distribution.choices
-        matrices = _matrices(theta, network)
+        if sum(n_units * n_inputs for n_units, n_inputs in network.shapes) > len(theta):
+            raise _refusal("its network is not what its compiled form says")
+        matrices = matrices_of(theta, network.shapes)
         if len(matrices[-1]) == len(choices) < sum(choices):  # A sigmoid's first logit is 0.
             matrices[-1] = np.insert(matrices[-1], range(len(choices)), 0, axis=0)
         return cls(
@@ -79,18 +82,6 @@ class Recipe:
         """Return the number by which the environment knows each choice's first option."""
         first = np.ravel(getattr(self.action_space, "start", 0))
         return np.zeros(len(self.choices), np.int64) + first.astype(np.int64)
-
-
-def _matrices(theta: Array, network: Layers) -> list[Array]:
-    matrices = []
-    start = 0
-    for n_units, n_inputs in network.shapes:
-        stop = start + n_units * n_inputs
-        if stop > len(theta):
-            raise _refusal("its network is not what its compiled form says")
-        matrices.append(theta[start:stop].reshape(n_units, n_inputs))
-        start = stop
-    return matrices
 
 
 def _refuse_learned_statistics(actor: Actor) -> None:

@@ -19,7 +19,7 @@ WATCHED = 3  # seeds whose figures are worked out, which costs more than the tra
 
 
 class Curve(NamedTuple):
-    returns: Array  # one for each episode of the budget, as a comparison would count it
+    returns: Array  # one for each episode of the budget; a diverged run's worst fills the rest
     diverged: bool
     figures: dict[str, Array]  # each at the end of every point, or NaN where it is unknown
 

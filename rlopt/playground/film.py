@@ -2,8 +2,6 @@
 
 import base64
 import io
-import os
-import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -14,15 +12,14 @@ from PIL import Image
 
 from rlopt.errors import UserError, failure_of
 from rlopt.playground.answers import Show
-from rlopt.playground.curves import settings_of
+from rlopt.playground.curves import setup_of
 from rlopt.playground.scenes import Trainee
+from rlopt.records.video import need_no_screen, open_for_filming
 from rlopt.rollout.layers import steps_through
-from rlopt.settings.setup import Setup
 from rlopt.training.evaluation import on_trial, play
 from rlopt.training.loop import Training
 from rlopt.training.result import Run
 
-MOST_STEPS = 1000
 SECONDS_OF_CALM = 0.3  # Filming waits for this long, so that it does not slow a moving slider.
 
 
@@ -32,10 +29,7 @@ def send_film(trainee: Trainee, percent: float, show: Show) -> None:
     while time.monotonic() < begin_at:
         time.sleep(0.002)
         show()
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
-    if sys.platform == "linux" and "DISPLAY" not in os.environ:
-        os.environ.setdefault("MUJOCO_GL", "egl")
+    need_no_screen()
     run = _trained(trainee, percent, show)
     title = f"{trainee.label} after {len(run.returns):,} episodes"
     try:
@@ -49,10 +43,7 @@ def _send_frames(run: Run, title: str, show: Show) -> None:
     """Send an episode's first state, and then the state after every move."""
     with on_trial(run.trained.actor()) as actor:
         environment = actor.environment
-        if "rgb_array" not in environment.metadata.get("render_modes", ()):
-            raise UserError(f"{environment.name} cannot draw itself.")
-        environment.limit = min(environment.limit, MOST_STEPS)
-        environment.open(render_mode="rgb_array")
+        open_for_filming(environment, refusal=f"{environment.name} cannot draw itself.")
         show({"film": {"title": title, "fps": environment.metadata.get("render_fps", 30)}})
         rewards: list[float] = []
 
@@ -74,7 +65,7 @@ def _send_frames(run: Run, title: str, show: Show) -> None:
 
 def _trained(trainee: Trainee, percent: float, show: Show) -> Run:
     """Return the run of seed 0, stopped at the last update within this share of its episodes."""
-    training = Training.started(Setup.of(settings_of(trainee)))
+    training = Training.started(setup_of(trainee))
     updates = training.updates()
     try:
         for _ in range(int(trainee.episodes * percent / 100) // trainee.batch):

@@ -13,6 +13,7 @@ from PIL import Image
 
 from rlopt.errors import UserError
 from rlopt.records.files import replacing
+from rlopt.rollout.environment import Environment
 from rlopt.rollout.layers import steps_through
 from rlopt.training.evaluation import on_trial, play
 from rlopt.training.result import Run
@@ -30,18 +31,12 @@ def record(run: Run, path: Path, greedy: bool) -> None:
 
 def film(run: Run, greedy: bool = False) -> bytes:
     """Return a GIF of one episode, or of its start if it is long."""
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
-    if sys.platform == "linux" and "DISPLAY" not in os.environ:  # as on Colab
-        os.environ.setdefault("MUJOCO_GL", "egl")
+    need_no_screen()
     frames: list[Image.Image] = []
     with on_trial(run.trained.actor()) as actor:
         actor.greedy = greedy
         environment = actor.environment
-        environment.limit = min(environment.limit, FILMED_STEPS)
-        if "rgb_array" not in environment.metadata.get("render_modes", ()):
-            raise UserError(f"--video: {environment.name} cannot draw itself")
-        environment.open(render_mode="rgb_array")
+        open_for_filming(environment, refusal=f"--video: {environment.name} cannot draw itself")
 
         def filmed_step(step: Callable[[Any], Any], action: Any) -> Any:
             frames.append(_frame(environment.env))
@@ -53,6 +48,22 @@ def film(run: Run, greedy: bool = False) -> bytes:
     file = io.BytesIO()
     frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=duration, loop=0)
     return file.getvalue()
+
+
+def need_no_screen() -> None:
+    """Have environments draw into memory. This must come before one is made."""
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    if sys.platform == "linux" and "DISPLAY" not in os.environ:  # as on Colab
+        os.environ.setdefault("MUJOCO_GL", "egl")
+
+
+def open_for_filming(environment: Environment, refusal: str) -> None:
+    """Open an environment so that it draws itself, with episodes short enough for a film."""
+    if "rgb_array" not in environment.metadata.get("render_modes", ()):
+        raise UserError(refusal)
+    environment.limit = min(environment.limit, FILMED_STEPS)
+    environment.open(render_mode="rgb_array")
 
 
 def _frame(env: Any) -> Image.Image:

@@ -17,6 +17,7 @@ from gymnasium import spaces
 from agents.activations import activation_named
 from agents.compiled_forms import Affine, Layers, OneHot
 from agents.episodes import Array
+from agents.networks import matrices_of
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.spaces import box_mapping, flatten, parts_of
 
@@ -52,13 +53,8 @@ class QuickActor:
     def load(self, theta: Array) -> None:
         """Take in theta, and the features' numbers as they are now."""
         form = self.actor.written_network.compiled_form()
-        matrices = []
-        start = 0
-        for n_units, n_inputs in form.shapes:
-            stop = start + n_units * n_inputs
-            matrices.append(theta[start:stop].reshape(n_units, n_inputs))
-            start = stop
-        self.stds = np.exp(theta[start:]).tolist()
+        matrices = matrices_of(theta, form.shapes)
+        self.stds = np.exp(theta[sum(matrix.size for matrix in matrices) :]).tolist()
         self.first_matrix = matrices[0]
         self.activate = activation_named(form.activation).function
 

@@ -1,91 +1,30 @@
 """A `Run` is what training came to: its numbers and its policy."""
 
 import contextlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 from gymnasium.wrappers import TimeLimit
 
 from agents.episodes import Array
-from agents.interfaces import Features
-from agents.policies import Policy
-from rlopt.errors import UserError
 from rlopt.inspection.state import attributes, global_generators_kept
 from rlopt.intervals import mean_interval
 from rlopt.optimizers import Optimizer
 from rlopt.rollout.actor import Actor
-from rlopt.rollout.memory import TaskState
 from rlopt.rollout.streams import stream
 from rlopt.settings import location
 from rlopt.settings.config import Config
 from rlopt.settings.parts import short_name
-from rlopt.settings.setup import Setup
 from rlopt.training import evaluation, rules
 from rlopt.training.advice import advice_for
 from rlopt.training.loop import Training
-from rlopt.training.other_data import actor_for_playing
 from rlopt.training.stopping import WINDOW
 from rlopt.training.summary import summary_text
 from rlopt.training.theta import Theta
-
-
-class Trained(Protocol):
-    """This is where a run's trained parts come from: from memory, or from a folder."""
-
-    def with_env_args(self, changes: dict[str, Any]) -> "Trained":
-        """Return the same parts, in the task as these arguments make it."""
-
-    def actor(self) -> Actor:
-        """Return the trained policy and features, in the task as the run left it."""
-
-    def optimizer(self) -> Optimizer:
-        """Return the optimizer, in the state in which it ended."""
-
-
-@dataclass
-class InMemory:
-    setup: Setup
-    policy: Policy
-    features: Features
-    written_network: Any
-    written_features: Any
-    last_optimizer: Optimizer
-    task: TaskState
-    env_args: dict[str, Any] = field(default_factory=dict)  # that differ from those of training
-
-    @classmethod
-    def of(cls, training: Training, task: TaskState) -> Self:
-        actor = training.actor
-        return cls(
-            setup=training.setup,
-            policy=actor.policy,
-            features=actor.features,
-            written_network=actor.written_network,
-            written_features=actor.written_features,
-            last_optimizer=training.optimizer,
-            task=task,
-        )
-
-    def actor(self) -> Actor:
-        fresh = actor_for_playing(self.setup, self.task, self.env_args)
-        if fresh.policy.network.shapes != self.policy.network.shapes:
-            raise UserError("--env-args gives the task other spaces than the policy was trained in")
-        return replace(
-            fresh,
-            policy=self.policy,
-            features=self.features,
-            written_network=self.written_network,
-            written_features=self.written_features,
-        )
-
-    def optimizer(self) -> Optimizer:
-        return self.last_optimizer
-
-    def with_env_args(self, changes: dict[str, Any]) -> Self:
-        return replace(self, env_args=self.env_args | changes)
+from rlopt.training.trained import InMemory, Trained
 
 
 @dataclass(eq=False)
@@ -177,7 +116,7 @@ class Run:
 
     def scores(self, episodes: int, greedy: bool) -> evaluation.Scores:
         """Do as `evaluate` does, and return the episodes' lengths as well."""
-        checked = Config(episodes=episodes, batch=1).episodes or 1
+        checked = _checked_count(episodes)
         with global_generators_kept(), evaluation.on_trial(self.trained.actor()) as actor:
             actor.greedy = greedy
             return evaluation.play(actor, np.asarray(self.theta), self.config.seed, checked)
@@ -186,7 +125,7 @@ class Run:
         self, rule: str | rules.Rule, episodes: int = 100, greedy: bool = False
     ) -> rules.Match:
         """Play the policy and a rule, which is a plain function, on the same fresh episodes."""
-        checked = Config(episodes=episodes, batch=1).episodes or 1
+        checked = _checked_count(episodes)
         function = rules.find_rule(rule)
         with global_generators_kept():
             actor = self.trained.actor()
@@ -348,3 +287,8 @@ def recent_means(values: Array, window: int) -> Array:
     at_the_start = sums[:window]
     at_the_start /= np.arange(1, len(at_the_start) + 1)
     return sums
+
+
+def _checked_count(episodes: int) -> int:
+    """Return a number of episodes to play, or refuse it as `--episodes` would."""
+    return Config(episodes=episodes, batch=1).episodes or 1

@@ -9,11 +9,8 @@ from typing import Any
 import numpy as np
 
 from rlopt.assignment.child import Outcome, Probe, attempt
+from rlopt.assignment.choice import DECAYS
 
-DECAYS = {
-    "momentum": ["beta"], "ema": ["beta"], "nesterov": ["beta"],
-    "adagrad": [], "rmsprop": ["beta"], "adam": ["beta1", "beta2"],
-}  # fmt: skip
 WITH_EPS = ("adagrad", "rmsprop", "adam")
 
 
