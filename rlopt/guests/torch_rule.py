@@ -66,7 +66,8 @@ class TorchRule(Guest):
         with _TorchSettings(seed, self.precision, len(point)) as torch:
             self._write(point)
             for param, block in zip(self.params, self.blocks(grad.astype(self.precision))):
-                param.grad = torch.from_numpy(block.reshape(param.shape))
+                is_a_row_now = param.ndim > block.ndim
+                param.grad = torch.from_numpy(block[None] if is_a_row_now else block)
             factor = self.lr / self.built_at if self.built_at else 1
             theta = self._stepped(point, factor)
             if self.idle_steps == self.steps - 1:

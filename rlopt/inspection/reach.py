@@ -109,7 +109,7 @@ class Reach:
     @contextlib.contextmanager
     def restored_afterwards(self) -> Iterator[None]:
         """Undo, at the end of this context, whatever was done to the variables inside it."""
-        values = [(variable, variable.get()) for variable in self.data()]
+        values = [(variable, variable.get()) for variable in self._data_at_first]
         names = {kind: set(vars(kind)) for kind in self.classes}
         saved = snapshot([value for _, value in values])
         try:
@@ -125,6 +125,11 @@ class Reach:
             # Cached data is kept, since it may be slow to load. A cached generator has moved on.
             for cache in filter(_holds_a_generator, self.caches):
                 cache.cache_clear()
+
+    @functools.cached_property
+    def _data_at_first(self) -> list[Variable]:
+        """Sorting data from code is slow, and a comparison restores the same after every run."""
+        return self.data()
 
     def hidden_generators(self) -> list[str]:
         """Name the functions that draw from a generator which no variable holds directly."""
