@@ -35,6 +35,7 @@ def write_all(result: Comparison, folder: Path) -> None:
     write_text(folder / "table.tex", latex.table_of(result.overall, result.tasks))
     paragraph = method.paragraph(plan, result.overall, result.tasks.values())
     write_text(folder / "method.txt", paragraph + "\n")
+    write_text(folder / "method.tex", latex.escaped(paragraph) + "\n")
     _write_events(result, folder / "tensorboard")
     with styled(result):
         for name, figure in figures.items():

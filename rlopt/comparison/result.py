@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 SHEETS = ["paper", "curves", "intervals", "differences", "rates", "sensitivity", "budget"]
 SHEETS += ["profiles", "facets", "varied"]
 ALWAYS_WRITTEN = ["runs.csv", "curves.csv", "summary.json", "table.tex", "method.txt"]
-ALWAYS_WRITTEN += ["report.html", "tensorboard"]
+ALWAYS_WRITTEN += ["method.tex", "report.html", "tensorboard"]
 FILES = ALWAYS_WRITTEN + [f"{name}.{kind}" for name in SHEETS for kind in ("png", "pdf")]
 
 

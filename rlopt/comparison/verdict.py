@@ -109,7 +109,7 @@ def _what_to_expect(ranking: Ranking, chosen: Standing) -> str:
         said += ", where 0 is untrained and 1 is solved"
     if advice.spread:
         low, high = advice.spread
-        said += f", and nine runs in ten should land between {low:{style}} and {high:{style}}"
+        said += f". Of single runs, nine in ten should land between {low:{style}} and {high:{style}}"
     if advice.diverged:
         said += f". It diverged in {advice.diverged:,} of those runs"
     return said + "."
@@ -132,7 +132,7 @@ def _decided(ranking: Ranking) -> str:
     if better:
         clauses.append(f"{_are(better)} better than {pivot}, by {_sizes(better, style)}")
     if equivalent:
-        within = f"the gap is under {ranking.rules.margin:{style}}, too small to matter"
+        within = f"any gap is under the margin of {ranking.rules.margin:{style}}"
         clauses.append(f"{_are(equivalent)} as good as {pivot} ({within})")
     if worse:
         than = "" if clauses else f" than {pivot}"

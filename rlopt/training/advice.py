@@ -88,7 +88,10 @@ def _no_better(run: "Run") -> tuple[str, str] | None:
     if gain > CLEARLY * _standard_error(first, run.last_returns) or run.began_from_theta:
         return None
     trouble = f"The policy is no better than untrained, when it earned about {first.mean():.4g}."
-    return trouble, _stronger_learner(run) or f"Try a longer run: --steps {_round(5 * run.steps)}."
+    remedy = _stronger_learner(run) or f"Try a longer run: --steps {_round(5 * run.steps)}."
+    if _has_a_named_rate(run):
+        remedy = f"Try the default rate, by leaving out --lr. If that fails too: {remedy}"
+    return trouble, remedy
 
 
 def _first_returns(run: "Run") -> Array:
@@ -103,9 +106,14 @@ def _standard_error(first: Array, second: Array) -> float:
 
 def _smaller_rate(run: "Run") -> str:
     smaller = f"{(run.config.lr or 0) / 5:.2g}"
-    if "lr" in run.chosen or run.config.opt not in NAMES["opt"]:
-        return f"Try a smaller rate: --lr {smaller}."
-    return f"Try the default rate, or else --lr {smaller}."  # One that was named may be far off.
+    if _has_a_named_rate(run):
+        return f"Try the default rate, or else --lr {smaller}."
+    return f"Try a smaller rate: --lr {smaller}."
+
+
+def _has_a_named_rate(run: "Run") -> bool:
+    """Say whether the user overrode a rate that would have followed the task. It may be far off."""
+    return "lr" not in run.chosen and run.config.opt in NAMES["opt"]
 
 
 def _stronger_learner(run: "Run") -> str:

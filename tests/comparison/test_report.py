@@ -139,6 +139,8 @@ def test_the_data_files(result):
     assert table.isascii() and not re.search(r"[ \[]-\d", table) and r"\caption{" in table
     assert rf"\boldmath {latex.escaped(result.leaders[0])[:3]}" in table
     assert "2 independent tunings" in (result.folder / "method.txt").read_text(encoding="utf-8")
+    for_latex = (result.folder / "method.tex").read_text(encoding="utf-8")
+    assert for_latex.count("%") == for_latex.count(r"\%") > 0
     (call,) = json.loads((result.folder / "summary.json").read_bytes())["history"]
     assert "seeds=8" in call["command"] and call["versions"]["numpy"] == np.__version__
 
