@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rlopt.runner import run
     from rlopt.simulators.own.simulator import Simulator
     from rlopt.training.result import Run
+    from rlopt.tuning.runner import tune
 
 __all__ = [
     "Comparison",
@@ -26,6 +27,7 @@ __all__ = [
     "compare_optimizers",
     "load",
     "run",
+    "tune",
 ]
 
 _HOMES = {
@@ -42,7 +44,7 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     """Load each part on first use: `--help` stays quick, and a broken file harms no other."""
-    if name in ("optimizers", "more_optimizers"):
+    if name in ("optimizers", "more_optimizers", "tune"):  # `tune` is a module that can be called.
         return importlib.import_module(f"rlopt.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'rlopt' has no attribute {name!r}")

@@ -11,6 +11,7 @@ COMMANDS = {
     "evaluate": "score a saved policy",
     "export": "write a saved policy as a file that needs no rlopt",
     "compare": "tune several optimizers and compare them",
+    "tune": "search for the settings that suit a task, and train with them",
     "play": "open the live playground",
     "check": "check the tasks of an assignment",
     "experiment": "run an experiment of an assignment",

@@ -52,6 +52,10 @@ class Isolated:
             _refuse_iterators(sources)
         return cls(sources, pickled)
 
+    def opened(self) -> Self:
+        """Return these sources themselves. Only those that were `Shipped` need opening."""
+        return self
+
     @contextlib.contextmanager
     def fresh(self) -> Iterator[Sources]:
         """Give the sources for one run."""

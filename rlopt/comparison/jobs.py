@@ -1,9 +1,7 @@
 """A job is a few runs for a worker process, or for this one."""
 
 import contextlib
-import gc
 import time
-import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,16 +12,12 @@ from rlopt.comparison.tasks import Task
 from rlopt.comparison.trials import RateQuery
 from rlopt.comparison.unit_rates import unit_rates
 from rlopt.errors import UserError
-from rlopt.processes import serve_under
 from rlopt.settings.config import Config
 from rlopt.settings.setup import Setup
 from rlopt.training.loop import Training
 from rlopt.training.numerics import repeatable
 
 Done = list[tuple[Any, Any]]  # keys with their outcomes, and queries with their rates
-
-# joblib replaces a worker that has grown, as one does by loading PyTorch or JAX. No run is lost.
-warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 
 class Returned(NamedTuple):
@@ -48,7 +42,7 @@ class Job:
         done: Done = []
         seconds: list[float] = []
         try:
-            sources = self.sources.opened() if isinstance(self.sources, Shipped) else self.sources
+            sources = self.sources.opened()
             with repeatable():
                 for key in self.keys:
                     start = time.perf_counter()
@@ -77,9 +71,3 @@ class Job:
             training = Training.started(Setup(config, sources))
             with contextlib.closing(training.collector):
                 return play(training, self.task, self.metric, key.phase == "report")
-
-
-def start_worker(parent: int, *versions: str) -> None:
-    """Set a worker up. joblib replaces its idle workers when these arguments change."""
-    serve_under(parent)
-    gc.set_threshold(100_000)  # The usual 700 slows the loading of Numba by a quarter.

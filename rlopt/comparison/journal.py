@@ -35,7 +35,7 @@ class Record:
             raise UserError(f"{folder} is not a comparison's folder: it has no {PLAN}")
         try:
             stored = json.loads(path.read_bytes())
-            version, lines = stored["format_version"], _lines(folder / JOURNAL)
+            version, lines = stored["format_version"], lines_in(folder)
             if version == 1:
                 stored, lines = format1.upgraded(stored, lines, folder)
             if 1 <= version <= 3:
@@ -128,9 +128,9 @@ def write_plan(folder: Path, plan: Plan) -> None:
         write_json(folder / PLAN, stored)
 
 
-def _lines(path: Path) -> Iterator[dict[str, Any]]:
+def lines_in(folder: Path) -> Iterator[dict[str, Any]]:
     """A line that a kill or a full disk has cut short is a run to do again."""
-    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+    with contextlib.suppress(FileNotFoundError), (folder / JOURNAL).open("rb") as file:
         for text in file:
             with contextlib.suppress(ValueError):
                 if isinstance(line := json.loads(text), dict):

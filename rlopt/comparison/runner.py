@@ -135,9 +135,10 @@ def _started_pool(
     left = max(0, expected - len(saved.runs)) if saved else expected
     least, most = (sum(ends) * left / len(plan.entries) for ends in zip(*prepared.seconds.values()))
     pool = Pool(prepared, most + 60 * (plan.protocol.minutes or 0))
-    stack.enter_context(pool.started())
-    if not quiet and not pool.client and most > SLOW * pool.workers:
-        print(_estimate(left, least / pool.workers, most / pool.workers), file=sys.stderr)
+    stack.enter_context(pool.workers.started())
+    processes = pool.workers.processes
+    if not quiet and not plan.protocol.scheduler and most > SLOW * processes:
+        print(_estimate(left, least / processes, most / processes), file=sys.stderr)
     return pool
 
 

@@ -109,7 +109,9 @@ def _what_to_expect(ranking: Ranking, chosen: Standing) -> str:
         said += ", where 0 is untrained and 1 is solved"
     if advice.spread:
         low, high = advice.spread
-        said += f". Of single runs, nine in ten should land between {low:{style}} and {high:{style}}"
+        said += (
+            f". Of single runs, nine in ten should land between {low:{style}} and {high:{style}}"
+        )
     if advice.diverged:
         said += f". It diverged in {advice.diverged:,} of those runs"
     return said + "."

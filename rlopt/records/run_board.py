@@ -15,6 +15,7 @@ from rlopt.training.result import Run
 RESULTS = ["result/mean_return", "result/solved_at", "status/diverged", "status/finished"]
 RESULTS += ["result/final_return", "status/stopped", "status/interrupted", "result/episodes"]
 ALWAYS_NUMBERS = ("lr", "max_episode_steps", "patience", *FOLLOW_THE_TASK)  # once they are resolved
+MOST_PAST_POINTS = 1024
 ENDING = ".end"  # of the file that says how the run ended, which a resume takes back
 
 
@@ -54,6 +55,17 @@ class RunBoard(Board):
         self.latest = figures
         self.logged = played
         self.points += 1
+
+    def log_past_returns(self) -> None:
+        """Draw the curve of a run that was trained elsewhere, where no figures were worked out."""
+        history = self.training.history
+        steps_so_far = history.lengths.cumsum(dtype=np.int64)
+        n_points = min(history.updates, MOST_PAST_POINTS)
+        for played in np.linspace(0, len(history.returns), n_points + 1, dtype=int)[1:].tolist():
+            mean = history.returns[self.logged : played].mean()
+            steps = steps_so_far[played - 1]
+            self.scalars(played, {"episode/return": mean, "episode/env_steps": steps})
+            self.logged = played
 
     def close(self, run: Run, folder: Path) -> None:
         played = len(run.returns)

@@ -41,9 +41,14 @@ PATIENCE_EPISODES = 320  # A stopping rule must hold for this many episodes' wor
 LEAST_PATIENCE = 10  # and for at least this many updates.
 
 
-def settled(setup: Setup, environment: Environment) -> tuple[Setup, Actor]:
-    """Return the setup with no setting left open but the engine, and the actor that it makes."""
-    pilot = pilot_of(environment)
+def settled(
+    setup: Setup, environment: Environment, pilot: Pilot | None = None
+) -> tuple[Setup, Actor]:
+    """Return the setup with no setting left open but the engine, and the actor that it makes.
+
+    `pilot` is the task's, if that has played already.
+    """
+    pilot = pilot or pilot_of(environment)
     setup = setup.with_(**_for_the_task(setup, environment, pilot))
     actor = assemble.make_actor(setup, environment)
     rate = _rate(setup, actor, pilot) if setup.config.lr is None else setup.config.lr

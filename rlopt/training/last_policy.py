@@ -29,13 +29,13 @@ CHEAP_ON_GYMNASIUM = 20_000
 SEEMS_BETTER = 2  # standard errors. The best of many batches is about this lucky anyway.
 
 
-def score_the_last_policy(training: Training) -> None:
+def score_the_last_policy(training: Training, most_steps: float = math.inf) -> None:
     """Set `training.final_returns`, if the run has come to its end without diverging."""
     has_ended = training.history.used >= 1 or training.stopped_by
     if training.divergence or not has_ended or training.final_returns is not None:
         return
     try:
-        training.final_returns = _fresh_returns(training, training.theta)
+        training.final_returns = _fresh_returns(training, training.theta, most_steps)
     except Diverged as error:
         training.divergence = f"when the last policy was scored, {error}"
     except Exception as error:
@@ -70,13 +70,13 @@ def judge_the_best_policy(training: Training) -> None:
         kept.returns = returns
 
 
-def _fresh_returns(training: Training, theta: Array) -> Array:
+def _fresh_returns(training: Training, theta: Array, most_steps: float = math.inf) -> Array:
     if hasattr(training.agent, "expected_return"):  # This learner knows it exactly.
         return np.full(WINDOW, training.agent.expected_return(theta))
     run_steps = training.history.counts.steps
     is_compiled = training.config.engine == "compiled"
     cheap = CHEAP_WHEN_COMPILED if is_compiled else min(CHEAP_ON_GYMNASIUM, run_steps)
-    steps_left = max(cheap, SHARE_OF_THE_RUN * run_steps)
+    steps_left = min(most_steps, max(cheap, SHARE_OF_THE_RUN * run_steps))
 
     returns: list[float] = []
     with _collector(training) as collector:

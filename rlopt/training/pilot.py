@@ -8,6 +8,7 @@ import contextlib
 import functools
 import itertools
 import math
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -41,6 +42,7 @@ class Trial(NamedTuple):
 
     episodes: list[Array]  # the rewards of each
     observations: Array  # (D, n), a sample
+    seconds: float  # that the episodes took
 
     @property
     def totals(self) -> Array:
@@ -89,6 +91,13 @@ class Pilot:
             horizon = longest if has_a_horizon else environment.own_limit or ENDLESS
             return math.sqrt(lengths.mean() * min(horizon, environment.limit, 10 * ENDLESS))
         return float(lengths.mean())
+
+    @property
+    def seconds_per_step(self) -> float:
+        """Return the time of one step in plain Python, or 0 if that is unknown."""
+        if self._untrained is None:
+            return 0.0
+        return self._untrained.seconds / self._untrained.lengths.sum()
 
     @functools.cached_property
     def gradient_size(self) -> float:
@@ -192,6 +201,7 @@ class Pilot:
             draw = self._gaussian_actions(scale) if self.has_real_actions else None
             player = RandomPlayer(twin.maker, twin.env, draw)
             player.start(0)
+            started = time.perf_counter()
             while len(episodes) < MOST_EPISODES:
                 rewards, seen = _episode(player, twin)
                 episodes.append(rewards)
@@ -199,7 +209,7 @@ class Pilot:
                 if len(episodes) >= 2 and sum(map(len, episodes)) >= ENOUGH_STEPS:
                     break
                 player.reset(len(episodes))
-        return Trial(episodes, np.hstack(observations))
+        return Trial(episodes, np.hstack(observations), time.perf_counter() - started)
 
     def _gaussian_actions(self, scale: list[float]) -> Callable[[], Any]:
         size = self.environment.distribution.n_log_stds
