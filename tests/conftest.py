@@ -94,6 +94,21 @@ def free_port():
 
 
 @pytest.fixture
+def cluster(start, wait_for, tmp_path, free_port):
+    pytest.importorskip("distributed")
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    code = (
+        "import dask, distributed, sys\n"
+        "dask.config.set({'distributed.scheduler.allowed-failures': 0})\n"
+        f"with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host='127.0.0.1',\n"
+        f"        scheduler_port={free_port}, dashboard_address=None):\n"
+        "    open('ready', 'w').close(); sys.stdin.read()"
+    )
+    start("-c", code, cwd=elsewhere, stdin=-1)
+    wait_for((elsewhere / "ready").exists)
+
+
+@pytest.fixture
 def page():
     """A page in headless Chromium, found on PATH or named by RLOPT_CHROMIUM."""
     names = "chromium", "chromium-browser", "google-chrome"

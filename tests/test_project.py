@@ -34,6 +34,7 @@ STORED = sorted((ROOT / "tests" / "fixtures").glob("format*/run*"))
             f"-m rlopt.{name} --help"
             for name in ("train", "evaluate", "export", "compare", "check", "course", "play")
         ),
+        "-m rlopt.tune --help",
         "-m rlopt --help",
         "-m rlopt.train --lr nan",
         "-m rlopt.train --opt adm",

@@ -120,6 +120,8 @@ def _learner(config: Config) -> str:
     policy = f"a {short_name(config.policy)} policy"
     if config.policy == "mlp":
         policy = f"hidden layers of {' and '.join(map(str, config.hidden))} units"
+    if config.features == "tiles":
+        policy += " on tiles"
     return f"{short_name(config.agent)} with {short_name(config.opt)} and {policy}"
 
 

@@ -18,7 +18,9 @@ from rlopt.settings.setup import Setup
 from rlopt.settings.sources import gather
 from rlopt.settings.versions import version_of
 from rlopt.terminal import progress_bar, watched
-from rlopt.training.rules import find_rule
+from rlopt.training.assemble import make_actor
+from rlopt.training.numerics import repeatable
+from rlopt.training.rules import Rule, find_rule, rule_player, traces_of
 from rlopt.training.summary import resume_command
 from rlopt.tuning.findings import TunedRun
 from rlopt.tuning.keeper import Keeper
@@ -49,8 +51,7 @@ def search_for(given: dict[str, Any], quiet: bool = False, as_command: bool = Fa
     started = time.monotonic()
     settings, files = gather(given)
     options = Options.of({item.name: settings.pop(item.name, None) for item in fields(Options)})
-    if options.against is not None:
-        find_rule(options.against)  # A mistake in its name should not wait for the search to end.
+    rule = None if options.against is None else find_rule(options.against)
 
     with contextlib.ExitStack() as stack:
         if files.resume:
@@ -58,6 +59,8 @@ def search_for(given: dict[str, Any], quiet: bool = False, as_command: bool = Fa
         else:
             record, base = _begun(files, settings, options)
         space = Space(base, record.named, 60 * record.minutes)
+        if rule:
+            _try_out(rule, space)
         keeper = Keeper(space, record, files, as_command, stack)
         if not record.is_finished:
             workers = Workers(options.jobs or joblib.cpu_count(), options.scheduler, [record.code])
@@ -95,6 +98,14 @@ def _reopened(
         record.begin_a_round(options.minutes)
     left_open = {"engine", "max_episode_steps", "patience"} - set(record.named)
     return record, Setup(setup.config, setup.sources, frozenset(left_open))
+
+
+def _try_out(rule: Rule, space: Space) -> None:
+    """Play one episode with the rule, so that a mistake in it shows before the search."""
+    with repeatable(), space.isolated.fresh() as sources:
+        actor = make_actor(Setup(space.usual, sources, space.base.chosen))
+        with contextlib.closing(actor.environment):
+            traces_of(actor, rule_player(actor, rule), space.usual.seed, episodes=1, steps=1)
 
 
 def _search(

@@ -161,7 +161,8 @@ class Search:
         if seconds := Stage(*self.record.stages[number]).seconds:
             steps = self.pace * seconds
         else:
-            steps = config.steps or (config.episodes or 0) * length
+            budget = config.steps or (config.episodes or 0) * length
+            steps = min(budget, self.pace * self.end)
         episodes = math.ceil(SCORED_STEPS * steps / length)
         return min(max(episodes, FEWEST_SCORED_EPISODES), MOST_SCORED_EPISODES)
 

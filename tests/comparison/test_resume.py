@@ -161,7 +161,7 @@ def holds(found, stored):
     return found == pytest.approx(stored)
 
 
-@pytest.mark.parametrize("version", ["format1", "format2", "format3"])
+@pytest.mark.parametrize("version", ["format1", "format2", "format3", "format4"])
 def test_stored_comparisons_open_with_the_numbers_that_they_had(version):
     shutil.copytree(FIXTURES / version / "comparison", "c")
     before, result = contents("c"), rlopt.load("c")

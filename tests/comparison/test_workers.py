@@ -50,21 +50,6 @@ def test_one_worker_two_workers_and_a_rows_command_agree(workdir, no_pictures, j
             assert str(summary[name]) == row[name]
 
 
-@pytest.fixture
-def cluster(start, wait_for, tmp_path, free_port):
-    pytest.importorskip("distributed")
-    (elsewhere := tmp_path / "elsewhere").mkdir()
-    code = (
-        "import dask, distributed, sys\n"
-        "dask.config.set({'distributed.scheduler.allowed-failures': 0})\n"
-        f"with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host='127.0.0.1',\n"
-        f"        scheduler_port={free_port}, dashboard_address=None):\n"
-        "    open('ready', 'w').close(); sys.stdin.read()"
-    )
-    start("-c", code, cwd=elsewhere, stdin=-1)
-    wait_for((elsewhere / "ready").exists)
-
-
 @pytest.mark.usefixtures("cluster", "no_pictures")
 def test_a_dask_cluster_without_the_users_files_agrees_and_reports_a_death(tmp_path, free_port):
     address = f"127.0.0.1:{free_port}"
