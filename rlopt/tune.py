@@ -9,6 +9,7 @@ Any setting that you name stays as it is, and the others are searched.
 """
 
 import sys
+import time
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
@@ -20,10 +21,11 @@ from rlopt.tuning.options import Options
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    started = time.monotonic()
     settings = parse("tune", __doc__, argv, Options, Files, Config)
     from rlopt.tuning.runner import search_for
 
-    run = search_for(settings, as_command=True)
+    run = search_for(settings, started, as_command=True)
     print(run)
     return 0 if run.findings.is_finished else 130
 

@@ -4,7 +4,7 @@ import contextlib
 import copy
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import gymnasium as gym
 import numpy as np
@@ -27,6 +27,14 @@ from rlopt.simulators.tables.check import checked_table
 from rlopt.simulators.tables.exact import model_of
 
 
+class Tryout(NamedTuple):
+    """This is what trying a task out has shown. On a slow task, it is worth finding only once."""
+
+    habits: Habits
+    lengths: Lengths | None
+    writes_a_log: bool
+
+
 class Environment:
     """Making this leaves no trace: it tries copies out, and `env` is made only once needed."""
 
@@ -38,10 +46,12 @@ class Environment:
         limit: int | None,
         start: TaskState,
         limit_is_rlopts: bool = False,
+        tryout: Tryout | None = None,
     ) -> None:
         """`start` says which problem the copies pose, and what they have learned already.
 
         `limit_is_rlopts` says that `limit` is not the user's, but was chosen for an earlier run.
+        With the `tryout` of the same task, arguments and seed, no trial episodes are played.
         """
         self.name = short_name(name)
         self.is_named = ":" in name
@@ -55,11 +65,11 @@ class Environment:
         self._memory: Memory | None = None  # of `env`, if it has any
 
         if self.maker.makes_gymnasiums:  # Those write no files, and guarding against it is slow.
-            self._try_it_out(limit, limit_is_rlopts)
+            self._try_it_out(limit, limit_is_rlopts, tryout)
         else:
             with self.maker.files_kept() as files:
-                self._try_it_out(limit, limit_is_rlopts)
-                self.writes_a_log = files.has_seen_a_log
+                self._try_it_out(limit, limit_is_rlopts, tryout)
+                self.writes_a_log = tryout.writes_a_log if tryout else files.has_seen_a_log
         self.threshold = self._threshold()
 
     @property
@@ -68,6 +78,10 @@ class Environment:
         if self._env is None:
             self.open()
         return self._env
+
+    @property
+    def tryout(self) -> Tryout:
+        return Tryout(self.habits, self.lengths, self.writes_a_log)
 
     @property
     def borrowed(self) -> bool:
@@ -175,7 +189,7 @@ class Environment:
         built_in = Path(gym.envs.__file__).read_text(encoding="utf-8")
         return self.is_named or f'"{getattr(self.maker.source, "id", self.name)}"' in built_in
 
-    def _try_it_out(self, limit: int | None, limit_is_rlopts: bool) -> None:
+    def _try_it_out(self, limit: int | None, limit_is_rlopts: bool, known: Tryout | None) -> None:
         maker = self.maker
         with contextlib.ExitStack() as stack:
             stack.enter_context(maker.shared.restored_afterwards())
@@ -193,13 +207,13 @@ class Environment:
                 self._read_the_spaces(first)
                 if is_left_open:
                     with maker.shared.restored_afterwards():
-                        self.lengths = try_lengths(maker, first)
+                        self.lengths = known.lengths if known else try_lengths(maker, first)
             finally:
                 if first is not self._env:
                     maker.close(first)
             self.limit = self._checked_limit(limit)
             if not self._is_stock:
-                self.habits = habits_of(maker, self.limit)
+                self.habits = known.habits if known else habits_of(maker, self.limit)
 
     def _read_the_spaces(self, env: Any) -> None:
         self.observation_space = env.observation_space

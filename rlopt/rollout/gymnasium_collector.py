@@ -13,6 +13,7 @@ from agents.episodes import Array, Episodes
 from rlopt.errors import Diverged, UserError, reraise
 from rlopt.inspection.entropy import fixed_entropy
 from rlopt.inspection.state import GLOBAL_GENERATORS
+from rlopt.rollout import deadline
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.copies import can_have_copies
 from rlopt.rollout.layers import rewards_paid_by
@@ -219,6 +220,7 @@ class GymnasiumCollector:
 
     def _step(self, player: Player, action: Any, t: int, steps: Steps) -> bool:
         """Take step t of an episode and note what follows. Return whether the episode goes on."""
+        deadline.check()
         before = player.observation
         player.observation, reward, terminated, truncated, player.info = player.env.step(action)
         steps.columns.append(t * self.batch + player.episode)

@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from rlopt.inspection.entropy import fixed_entropy
 from rlopt.inspection.state import GLOBAL_GENERATORS
+from rlopt.rollout import deadline
 from rlopt.rollout.maker import Maker
 from rlopt.rollout.masks import flat_mask, mask_reader
 from rlopt.rollout.spaces import flatten
@@ -59,6 +60,7 @@ class RandomPlayer:
 
     def step(self) -> tuple[Any, bool]:
         """Take a random action. Return the reward, and whether the episode is over."""
+        deadline.check()
         self.observation, reward, terminated, truncated, self.info = self.env.step(self._action())
         self.n_steps += 1
         return reward, bool(terminated or truncated)

@@ -9,6 +9,7 @@ import numpy as np
 
 from rlopt.errors import UserError
 from rlopt.inspection.state import seed_global_generators
+from rlopt.rollout import deadline
 from rlopt.rollout.actor import Actor
 from rlopt.rollout.gymnasium_collector import GymnasiumCollector
 from rlopt.rollout.streams import stream
@@ -53,6 +54,7 @@ class Tracer(GymnasiumCollector):
         player = self.players[0]
         self._reset(player, 0, seed)
         for _ in range(self.environment.limit):
+            deadline.check()
             mask = player.mask()
             if in_full:  # The environment may write its next observation over this one.
                 trace.observations.append(copy.deepcopy(player.observation))

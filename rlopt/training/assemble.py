@@ -15,7 +15,7 @@ from agents.regularizers import Regularizer
 from rlopt.errors import UserError, reraise
 from rlopt.inspection.state import seed_global_generators
 from rlopt.rollout.actor import Actor
-from rlopt.rollout.environment import Environment
+from rlopt.rollout.environment import Environment, Tryout
 from rlopt.rollout.memory import TaskState
 from rlopt.rollout.spaces import box_mapping
 from rlopt.settings.arguments import has_a_default
@@ -32,7 +32,9 @@ from rlopt.training.guards import (
 from rlopt.training.limits import check_size
 
 
-def make_environment(setup: Setup, earlier: TaskState | None = None) -> Environment:
+def make_environment(
+    setup: Setup, earlier: TaskState | None = None, tryout: Tryout | None = None
+) -> Environment:
     """Make the run's task: as an earlier run left it, or else as the seed draws it."""
     config = setup.config
     try:
@@ -43,6 +45,7 @@ def make_environment(setup: Setup, earlier: TaskState | None = None) -> Environm
             config.max_episode_steps,
             earlier or TaskState(short_name(config.env), config.seed),
             limit_is_rlopts="max_episode_steps" in setup.chosen,
+            tryout=tryout,
         )
     except Exception as error:
         reraise("setting up the run", error)

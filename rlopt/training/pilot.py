@@ -27,7 +27,7 @@ from rlopt.settings.config import USUAL_GAMMA, USUAL_LOG_STD
 
 MOST_EPISODES = 24
 ENOUGH_STEPS = 600  # A trial ends with the episode that reaches this, but plays two at least.
-LONGEST = 300  # An episode is followed for this many steps, and after that its length is looked up.
+FEWEST_STEPS = 20  # A pilot that is pressed for time makes do with so many.
 STEPS_BETWEEN_LOOKS = 7  # at the observation
 
 SMALLER_SCALES = (0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001)
@@ -68,8 +68,10 @@ class Trial(NamedTuple):
 
 
 class Pilot:
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, enough_steps: int = ENOUGH_STEPS) -> None:
         self.environment = environment
+        self.enough_steps = enough_steps
+        self.longest = enough_steps // 2  # An episode is followed for this many steps at most.
         self.has_real_actions = environment.distribution.n_log_stds > 0
 
     @functools.cached_property
@@ -80,7 +82,7 @@ class Pilot:
             return min(environment.limit, ENDLESS)
         lengths = self._untrained.lengths
         longest = lengths.max()
-        if longest == LONGEST:
+        if longest == self.longest:  # An episode was cut short, so its length is looked up.
             return float(np.mean(environment.trial_lengths or environment.limit))
 
         # Where longer episodes earn more, they will grow: to the length that several of them
@@ -203,10 +205,10 @@ class Pilot:
             player.start(0)
             started = time.perf_counter()
             while len(episodes) < MOST_EPISODES:
-                rewards, seen = _episode(player, twin)
+                rewards, seen = _episode(player, twin, self.longest)
                 episodes.append(rewards)
                 observations += seen
-                if len(episodes) >= 2 and sum(map(len, episodes)) >= ENOUGH_STEPS:
+                if len(episodes) >= 2 and sum(map(len, episodes)) >= self.enough_steps:
                     break
                 player.reset(len(episodes))
         return Trial(episodes, np.hstack(observations), time.perf_counter() - started)
@@ -216,6 +218,16 @@ class Pilot:
         noise = np.random.default_rng(0).normal(0, math.exp(USUAL_LOG_STD), (size, ENOUGH_STEPS))
         actions = itertools.cycle(action_decoder(self.environment.action_space, scale)(noise))
         return lambda: next(actions).copy()
+
+
+def pilot_within(environment: Environment, seconds: float) -> Pilot:
+    """Return a pilot whose trials are short enough to take about so many seconds each."""
+    glance = Pilot(environment, FEWEST_STEPS)
+    with contextlib.suppress(Exception):
+        trial = glance._trial([1.0])
+        affordable = int(seconds * trial.lengths.sum() / trial.seconds)
+        return Pilot(environment, min(max(affordable, FEWEST_STEPS), ENOUGH_STEPS))
+    return Pilot(environment)
 
 
 def pilot_of(environment: Environment) -> Pilot:
@@ -234,11 +246,13 @@ def _remembered_pilot(kind: Any, arguments: tuple[tuple[str, Any], ...], limit: 
     return Pilot(Environment(name, kind, dict(arguments), limit, TaskState(name, 0)))
 
 
-def _episode(player: RandomPlayer, environment: Environment) -> tuple[Array, list[Array]]:
+def _episode(
+    player: RandomPlayer, environment: Environment, most_steps: int
+) -> tuple[Array, list[Array]]:
     """Play one episode. Return its rewards, and a few of its observations."""
     rewards = []
     observations = []
-    for t in range(min(environment.limit, LONGEST)):
+    for t in range(min(environment.limit, most_steps)):
         if t % STEPS_BETWEEN_LOOKS == 0:
             observations.append(environment.observations([player.observation]))
         reward, is_over = player.step()

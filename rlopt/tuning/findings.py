@@ -17,6 +17,7 @@ from rlopt.training.result import Run
 from rlopt.training.rules import Match
 from rlopt.training.summary import resume_command
 from rlopt.tuning.record import Tried
+from rlopt.tuning.stages import FEWEST_STEPS
 
 FEWEST_CHANGES = 8  # With fewer trials that changed a setting, nothing is said of what mattered.
 MOST_NAMED = 3
@@ -30,16 +31,17 @@ FLAGS = {
 
 class Findings(NamedTuple):
     greedy: bool  # whether to take the likeliest action, and not to sample
-    returns: Array  # of fresh episodes that chose nothing, acting in that way
+    returns: Array  # of fresh episodes that chose nothing; empty if there was no time for any
     match: Match | None  # with the rule that `against` named, on those episodes
     against: str | None  # that rule's name, if a command can give it
     mattered: list[str]  # the settings on which the score depended most
     trials: int
     is_finished: bool
+    has_the_users_budget: bool  # whether the user set the length of every run
 
     @property
-    def score(self) -> Estimate:
-        return mean_interval(self.returns)
+    def score(self) -> Estimate | None:
+        return mean_interval(self.returns) if len(self.returns) else None
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -91,29 +93,40 @@ def _result(run: TunedRun) -> list[str]:
     findings = run.findings
     config = run.config
     so_far = "" if findings.is_finished else " so far"
-    way = "Act greedily" if findings.greedy else "Sample the actions, which beats acting greedily"
-    interval = "" if findings.score.low is None else " (95% interval)"
-    style = style_for([findings.score])
     lines = [
         f"The best of {findings.trials:,} trials{so_far} on {short_name(config.env)} is "
         f"{_learner(config)}, trained for {run.steps:,} steps.",
-        f"{way}. Mean return over {len(findings.returns):,} fresh episodes: "
-        f"{findings.score.text(style)}{interval}",
+        *_scores(findings),
     ]
-    if match := findings.match:
-        lines.append(f"The rule's: {mean_interval(match.rule).text(style)}")
-        lines.append(f"Difference: {match.difference.text(style)}. {match.verdict}")
     if findings.mattered:
         *others, last = [FLAGS.get(name, flag(name)) for name in findings.mattered]
         listed = f"{', '.join(others)} and {last}" if others else last
         lines.append(f"Of the settings that were changed, the score depended most on {listed}.")
     else:
         lines.append("These trials do not show which settings matter.")
+    if run.steps < FEWEST_STEPS and not findings.has_the_users_budget:
+        lines.append("Most tasks need more steps than that, so more --minutes may well do better.")
     if run.status == "interrupted":
         lines.append("Time ran out before that run's last steps, so its settings train it further.")
     elif run.advice and not findings.greedy:  # The advice judges the sampled policy.
         lines.append(run.advice.partition(" Try ")[0].partition(" With --preset")[0])
     return [line for line in lines if line]
+
+
+def _scores(findings: Findings) -> list[str]:
+    way = "Act greedily" if findings.greedy else "Sample the actions, which beats acting greedily"
+    score = findings.score
+    if score is None:
+        return [f"{way}. No time was left to score it on fresh episodes, so evaluate it."]
+    style = style_for([score])
+    lines = [
+        f"{way}. Mean return over {len(findings.returns):,} fresh episodes: "
+        f"{score.text(style)} (95% interval)"
+    ]
+    if match := findings.match:
+        lines.append(f"The rule's: {mean_interval(match.rule).text(style)}")
+        lines.append(f"Difference: {match.difference.text(style)}. {match.verdict}")
+    return lines
 
 
 def _learner(config: Config) -> str:
@@ -135,7 +148,7 @@ def _next_steps(run: TunedRun) -> list[str]:
 
     greedy = ["--greedy"] if run.findings.greedy else []
     against = ["--against", run.findings.against] if run.findings.against else []
-    more = ["--episodes", max(100, 10 * len(run.findings.returns))]
+    more = ["--episodes", max(20, 10 * len(run.findings.returns))]
     lines = [
         f"Files:       {folder}",
         f"Evaluate:    {command('evaluate', folder, *greedy, *against, *more)}",

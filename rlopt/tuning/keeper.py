@@ -1,11 +1,9 @@
 """Keep the best trial as an ordinary run: in memory, and in a folder if the search has one."""
 
 import contextlib
-import math
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from agents.episodes import Array
 from rlopt.records.checkpoint import Checkpoint
 from rlopt.records.files import claim, write_text, writing
 from rlopt.records.run_folder import RunFolder
@@ -15,19 +13,15 @@ from rlopt.settings.config import Files
 from rlopt.settings.parts import short_name
 from rlopt.settings.setup import Setup
 from rlopt.training.assemble import make_environment
-from rlopt.training.last_policy import score_the_last_policy
 from rlopt.training.loop import Training
 from rlopt.training.numerics import repeatable
 from rlopt.training.result import Run
-from rlopt.training.rules import Match, Rule
+from rlopt.training.rules import Rule, find_rule
+from rlopt.tuning.clock import Clock
 from rlopt.tuning.findings import Findings, TunedRun, what_mattered
 from rlopt.tuning.record import Record, Tried
+from rlopt.tuning.scoring import fresh_returns, score_for_the_summary
 from rlopt.tuning.space import Space, setup_of
-
-SHARE_FOR_SCORING = 0.04  # of the time
-POLICY_SECONDS = 1e-5  # about what choosing one action costs, outside compiled code
-FEWEST_EPISODES = 2
-MOST_EPISODES = 2000
 
 
 class Keeper:
@@ -65,29 +59,19 @@ class Keeper:
                 write_text(self.folder / "config.toml", config_file.text_of(setup, False))
         self.record.write(self.folder, trials)
 
-    def result(self, against: str | Rule | None) -> TunedRun:
+    def result(self, against: str | Rule | None, clock: Clock) -> TunedRun:
         """Return the best trial, scored on episodes that took no part in choosing it."""
         record = self.record
         assert record.champion
         greedy = record.champion.greedy
-        seconds = SHARE_FOR_SCORING * 60 * record.minutes
-        run = self._run(most_steps=seconds / 4 / (self.space.seconds_per_step + POLICY_SECONDS))
-
-        def played(episodes: int) -> tuple[Array, Match | None]:
-            match = None if against is None else run.against(against, episodes, greedy)
-            return match.policy if match else run.evaluate(episodes, greedy), match
-
-        # A few episodes show how many there is time for. Each further go begins with the same ones.
-        deadline = time.monotonic() + seconds
-        episodes = FEWEST_EPISODES
-        while True:
-            started = time.monotonic()
-            returns, match = played(episodes)
-            now = time.monotonic()
-            affordable = math.floor(episodes * (deadline - now) / max(now - started, 1e-3))
-            if min(affordable, MOST_EPISODES) < 2 * episodes:
-                break
-            episodes = min(affordable, MOST_EPISODES)
+        rule = None if against is None else find_rule(against)
+        with repeatable(), self._champion() as (training, folder):
+            score_for_the_summary(training, self.space, clock)
+            if folder:
+                folder.board.log_past_returns()
+                self.record.write(folder.finish())
+            run = Run.of(training, self.folder)
+            returns, match = fresh_returns(training, greedy, rule, clock)
 
         findings = Findings(
             greedy=greedy,
@@ -97,25 +81,23 @@ class Keeper:
             mattered=what_mattered(record.trials),
             trials=len(record.trials),
             is_finished=record.is_finished,
+            has_the_users_budget=self.space.has_a_budget,
         )
         return TunedRun(**vars(run), findings=findings)
 
-    def _run(self, most_steps: float) -> Run:
-        """Take the checkpoint up in this process, as a resume would, and write the run's files."""
+    @contextlib.contextmanager
+    def _champion(self) -> Iterator[tuple[Training, RunFolder | None]]:
+        """Take the best trial's checkpoint up in this process, as a resume would."""
         checkpoint = self.checkpoint
         assert checkpoint
         sources = setup_of(vars(checkpoint.config), self.space.base.sources).sources
         setup = Setup(checkpoint.config, sources, frozenset(checkpoint.header["chosen"]))
-        with repeatable():
-            training = Training.started(setup, None, make_environment(setup, checkpoint.task()))
-            with contextlib.closing(training.collector):
-                folder = self._emptied_folder(training)
-                checkpoint.restore(training)
-                score_the_last_policy(training, most_steps)
-                if folder:
-                    folder.board.log_past_returns()
-                    self.record.write(folder.finish())
-                return Run.of(training, self.folder)
+        environment = make_environment(setup, checkpoint.task(), self.space.environment.tryout)
+        training = Training.started(setup, None, environment)
+        with contextlib.closing(training.collector):
+            folder = self._emptied_folder(training)  # Its curve is to begin at the first episode.
+            checkpoint.restore(training)
+            yield training, folder
 
     def _emptied_folder(self, training: Training) -> RunFolder | None:
         """Return the folder for this run, without the curves of any earlier champion."""

@@ -13,21 +13,27 @@ from rlopt.errors import UserError
 from rlopt.records.checkpoint import Checkpoint
 from rlopt.records.files import locked, refuse_if_taken
 from rlopt.records.resuming import changed, reopened
+from rlopt.rollout import deadline
 from rlopt.settings.config import Files
 from rlopt.settings.setup import Setup
 from rlopt.settings.sources import gather
 from rlopt.settings.versions import version_of
 from rlopt.terminal import progress_bar, watched
-from rlopt.training.assemble import make_actor
+from rlopt.training.assemble import make_actor, make_environment
 from rlopt.training.numerics import repeatable
 from rlopt.training.rules import Rule, find_rule, rule_player, traces_of
 from rlopt.training.summary import resume_command
+from rlopt.tuning.clock import Clock
 from rlopt.tuning.findings import TunedRun
 from rlopt.tuning.keeper import Keeper
 from rlopt.tuning.options import USUAL_MINUTES, Options
 from rlopt.tuning.record import NAME, Record, Tried
+from rlopt.tuning.scoring import FEWEST_EPISODES
 from rlopt.tuning.search import Search
 from rlopt.tuning.space import Space, names_in
+
+SHARE_FOR_TRYING_THE_RULE = 0.02  # of the time
+LEAST_SECONDS_FOR_A_LOOK = 5.0  # A task's first steps may have to load or compile something.
 
 
 def tune(*, quiet: bool | None = None, **settings: Any) -> TunedRun:
@@ -38,7 +44,7 @@ def tune(*, quiet: bool | None = None, **settings: Any) -> TunedRun:
     unless `out` or `resume` names a folder.
     """
     quiet = not watched() if quiet is None else quiet
-    run = search_for(settings, quiet)
+    run = search_for(settings, time.monotonic(), quiet)
     if not quiet or not run.findings.is_finished:
         print(run)
     if not run.findings.is_finished:
@@ -46,9 +52,13 @@ def tune(*, quiet: bool | None = None, **settings: Any) -> TunedRun:
     return run
 
 
-def search_for(given: dict[str, Any], quiet: bool = False, as_command: bool = False) -> TunedRun:
-    """Search with the settings that the user gave. A command always gets a folder."""
-    started = time.monotonic()
+def search_for(
+    given: dict[str, Any], started: float, quiet: bool = False, as_command: bool = False
+) -> TunedRun:
+    """Search with the settings that the user gave. A command always gets a folder.
+
+    `started` is when the user's call began, by `time.monotonic`.
+    """
     settings, files = gather(given)
     options = Options.of({item.name: settings.pop(item.name, None) for item in fields(Options)})
     rule = None if options.against is None else find_rule(options.against)
@@ -58,15 +68,18 @@ def search_for(given: dict[str, Any], quiet: bool = False, as_command: bool = Fa
             record, base = _reopened(Path(files.resume), settings, options, stack)
         else:
             record, base = _begun(files, settings, options)
-        space = Space(base, record.named, 60 * record.minutes)
+        clock = Clock(started - record.spent, 60 * record.minutes)
+        space = _space(base, record, clock)
+        players = 2 if rule else 1
+        clock.least_scoring_seconds = players * FEWEST_EPISODES * space.episode_seconds
         if rule:
             _try_out(rule, space)
         keeper = Keeper(space, record, files, as_command, stack)
         if not record.is_finished:
             workers = Workers(options.jobs or joblib.cpu_count(), options.scheduler, [record.code])
             with workers.started():
-                _search(space, record, workers, keeper, started, quiet)
-        return keeper.result(options.against)
+                _search(space, record, workers, keeper, clock, quiet)
+        return keeper.result(options.against, clock)
 
 
 def _begun(files: Files, settings: dict[str, Any], options: Options) -> tuple[Record, Setup]:
@@ -100,16 +113,30 @@ def _reopened(
     return record, Setup(setup.config, setup.sources, frozenset(left_open))
 
 
+def _space(base: Setup, record: Record, clock: Clock) -> Space:
+    """Take a first look at the task, unless that alone would use up the time."""
+    try:
+        with deadline.in_seconds(max(clock.seconds, LEAST_SECONDS_FOR_A_LOOK)):
+            return Space(base, record.named, clock.seconds)
+    except deadline.OutOfTime:
+        raise clock.too_short("a first look at the task") from None
+
+
 def _try_out(rule: Rule, space: Space) -> None:
-    """Play one episode with the rule, so that a mistake in it shows before the search."""
+    """Play some of an episode with the rule, so that a mistake in it shows before the search."""
     with repeatable(), space.isolated.fresh() as sources:
-        actor = make_actor(Setup(space.usual, sources, space.base.chosen))
-        with contextlib.closing(actor.environment):
+        setup = Setup(space.usual, sources, space.base.chosen)
+        actor = make_actor(setup, make_environment(setup, None, space.environment.tryout))
+        with (
+            contextlib.closing(actor.environment),
+            contextlib.suppress(deadline.OutOfTime),
+            deadline.in_seconds(max(SHARE_FOR_TRYING_THE_RULE * space.seconds, 0.2)),
+        ):
             traces_of(actor, rule_player(actor, rule), space.usual.seed, episodes=1, steps=1)
 
 
 def _search(
-    space: Space, record: Record, workers: Workers, keeper: Keeper, started: float, quiet: bool
+    space: Space, record: Record, workers: Workers, keeper: Keeper, clock: Clock, quiet: bool
 ) -> None:
     """Search, and show the progress. After Ctrl-C, the best so far is the result."""
     with progress_bar(round(60 * record.minutes), round(record.spent), "second", quiet) as bar:
@@ -122,7 +149,7 @@ def _search(
                 bar.set_postfix_str(f"{len(record.trials)} trials, best return {best:.5g}")
 
         try:
-            Search(space, record, workers, keep, started).run()
+            Search(space, record, workers, keep, clock).run()
         except KeyboardInterrupt:
             if keeper.checkpoint is None:
                 raise

@@ -5,7 +5,6 @@ steps for the user's time. All have the user's seed, so they meet the same probl
 """
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -18,6 +17,7 @@ from rlopt.records.checkpoint import Checkpoint
 from rlopt.settings.config import Config
 from rlopt.tuning import proposals
 from rlopt.tuning.candidates import Candidate
+from rlopt.tuning.clock import Clock
 from rlopt.tuning.proposals import Proposal
 from rlopt.tuning.record import Champion, Record, Tried
 from rlopt.tuning.space import Space
@@ -25,7 +25,6 @@ from rlopt.tuning.stages import Stage, stages_for
 from rlopt.tuning.trials import Outcome, Pacing, Trial, is_clearly_ahead
 
 PACING_SECONDS = 0.1
-SHARE_FOR_THE_END = 0.05  # of the time, in which the result is scored and saved
 SHARE_OF_NEWCOMERS = 0.5  # of a stage's trials, which go to the leaders of the stage before
 SCORED_STEPS = 0.06  # for each step that a trial trains, in each of the two ways of acting
 FEWEST_SCORED_EPISODES = 2
@@ -37,31 +36,29 @@ Keep = Callable[[list[Tried], Checkpoint | None], None]
 
 class Search:
     def __init__(
-        self, space: Space, record: Record, workers: Workers, keep: Keep, started: float
+        self, space: Space, record: Record, workers: Workers, keep: Keep, clock: Clock
     ) -> None:
-        """`started` is when the user's call began, by `time.monotonic`."""
         self.space = space
         self.record = record
         self.workers = workers
         self.keep = keep
-        self.began = started - record.spent
-        self.end = 60 * record.minutes * (1 - SHARE_FOR_THE_END)
+        self.clock = clock
+        self.end = clock.end_of_the_search
         self.rng = np.random.default_rng([space.base.config.seed, len(record.trials)])
         self.chosen = space.base.chosen & {"engine", "max_episode_steps", "patience"}
-        self.pace = 0.0  # steps a second
         self.divergence = ""  # of the latest trial that diverged
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self.began
+        return self.clock.elapsed
 
     def run(self) -> None:
         record = self.record
-        self.pace = self._measured_pace()
+        self.space.pace = self._measured_pace()
         if self.space.has_a_budget:
             record.stages = [Stage(None, self.end, 1)]
         elif not record.stages:
-            record.stages = stages_for(self.elapsed, self.end, self.pace)
+            record.stages = stages_for(self.elapsed, self.end, self.space.pace)
 
         stages = [Stage(*stage) for stage in record.stages]
         for number, stage in enumerate(stages):
@@ -70,6 +67,8 @@ class Search:
                 stage = stage._replace(seconds=max(self.end - self.elapsed, PACING_SECONDS))
             self._go_through(number, stage, is_the_long_run)
 
+        if not record.champion and not self.divergence:
+            raise self.clock.too_short("one batch of episodes")
         if not record.champion:
             raise UserError(f"every trial diverged; the last one did so {self.divergence}")
         record.is_finished = True
@@ -116,8 +115,13 @@ class Search:
         configs = [self.space.config(each.candidate, stage.growth) for each in proposed]
         episodes = self._scored_episodes(number, configs[0])
         started = self.elapsed
-        most_seconds = self.end - started
-        trial = partial(Trial, seconds=stage.seconds, most_seconds=most_seconds, episodes=episodes)
+        trial = partial(
+            Trial,
+            seconds=stage.seconds,
+            most_seconds=self.end - started,
+            episodes=episodes,
+            scoring_seconds=2 * episodes * self.space.episode_seconds,
+        )
         outcomes: list[Outcome] = self._answers(trial, configs)
         seconds = stage.seconds or self.elapsed - started
 
@@ -145,8 +149,10 @@ class Search:
 
     def _answers(self, job_of: Callable[..., Any], configs: Sequence[Config]) -> list[Any]:
         """Return what a job for each of these configs gives, in their order."""
-        sources = self.workers.packed(self.space.isolated, self.space.base.config)
-        jobs = [job_of(k, config, sources, self.chosen) for k, config in enumerate(configs)]
+        space = self.space
+        sources = self.workers.packed(space.isolated, space.base.config)
+        task = sources, self.chosen, space.environment.tryout, space.seconds_per_step
+        jobs = [job_of(k, config, *task) for k, config in enumerate(configs)]
         answers = dict(self.workers.answers(iter(jobs)))
         for answer in answers.values():
             if isinstance(answer, UserError):
@@ -159,10 +165,10 @@ class Search:
         """Return on how many episodes a stage's trials are scored. That is the same for all."""
         length = self.space.episode_length
         if seconds := Stage(*self.record.stages[number]).seconds:
-            steps = self.pace * seconds
+            steps = self.space.pace * seconds
         else:
             budget = config.steps or (config.episodes or 0) * length
-            steps = min(budget, self.pace * self.end)
+            steps = min(budget, self.space.pace * self.end)
         episodes = math.ceil(SCORED_STEPS * steps / length)
         return min(max(episodes, FEWEST_SCORED_EPISODES), MOST_SCORED_EPISODES)
 

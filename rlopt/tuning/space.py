@@ -13,7 +13,7 @@ from rlopt.settings.config import MAX_BATCH, NAMES, PARTS, Config
 from rlopt.settings.setup import Setup
 from rlopt.training import assemble, defaults, limits
 from rlopt.training.numerics import repeatable
-from rlopt.training.pilot import Pilot
+from rlopt.training.pilot import pilot_within
 from rlopt.tuning.candidates import VALUES, Candidate
 
 # If the user names any of these, the candidate's setting of that key is not searched. A rate or an
@@ -30,6 +30,8 @@ HELD_BY = {
 MOST_TILED = 8  # numbers in an observation. With more, nearly every step has a tile of its own.
 FEWEST_UPDATES = 40  # On a slow task, a batch is small enough for so many in the time allowed.
 SMALLEST_MINIBATCH = 32
+SLOW_STEP = 5e-4  # seconds. Beside so slow a step, learning takes little time.
+SHARE_FOR_A_PILOTS_TRIAL = 0.015  # of the time. Where actions are real, a pilot makes several.
 
 
 def names_in(given: Mapping[str, Any], setup: Setup) -> list[str]:
@@ -59,23 +61,34 @@ class Space:
         """`base` has the user's settings, which `named` lists. The search has so many `seconds`."""
         self.base = base
         self.named = named
+        self.seconds = seconds
         self.isolated = Isolated.of(base.sources)
         self.fixed = self._fixed_settings()
 
         with repeatable(), self.isolated.fresh() as sources:
             fresh = Setup(base.config, sources, base.chosen)
             with contextlib.closing(assemble.make_environment(fresh)) as self.environment:
-                self.pilot = Pilot(self.environment)
+                self.pilot = pilot_within(self.environment, SHARE_FOR_A_PILOTS_TRIAL * seconds)
                 self.usual = defaults.settled(fresh, self.environment, self.pilot)[0].config
                 self.episode_length = self.pilot.typical_length
                 self.seconds_per_step = self.pilot.seconds_per_step
-        steps_in_all = seconds / self.seconds_per_step if self.seconds_per_step else math.inf
-        self.largest_batch = steps_in_all / FEWEST_UPDATES  # steps
+
+        # This is in steps a second. It is the environment's own until a search has timed training.
+        self.pace = 1 / self.seconds_per_step if self.seconds_per_step else math.inf
 
     @property
     def has_a_budget(self) -> bool:
         """Say whether the user has set the length of every run."""
         return "steps" in self.named or "episodes" in self.named
+
+    @property
+    def is_slow(self) -> bool:
+        return self.seconds_per_step > SLOW_STEP
+
+    @property
+    def episode_seconds(self) -> float:
+        """Return about how long a trained policy's episode may take in plain Python."""
+        return self.seconds_per_step * min(self.environment.limit, 5 * self.episode_length)
 
     def choices(self, candidate: Candidate) -> dict[str, tuple[Any, ...]]:
         """Return the values of each setting that is open, and that matters to this candidate."""
@@ -151,7 +164,8 @@ class Space:
             settings["log_std"] = round(self.usual.log_std + candidate.log_std, 2)
 
         # A longer run spends its time evenly on more updates, and on less noise in each.
-        steps = min(candidate.batch, self.largest_batch) * math.sqrt(growth)
+        largest = self.pace * self.seconds / FEWEST_UPDATES
+        steps = min(candidate.batch, largest) * math.sqrt(growth)
         settings["batch"] = min(MAX_BATCH, max(2, round(steps / self.episode_length)))
         steps = self.fixed.get("batch", settings["batch"]) * self.episode_length
 

@@ -16,16 +16,23 @@ from rlopt.comparison.space import rounded
 from rlopt.errors import Diverged, UserError
 from rlopt.records.checkpoint import Checkpoint
 from rlopt.records.users_code import UsersCode
+from rlopt.rollout import deadline
+from rlopt.rollout.environment import Tryout
 from rlopt.settings.config import MAX_EPISODES, Config
 from rlopt.settings.setup import Setup
 from rlopt.training import evaluation
+from rlopt.training.assemble import make_environment
 from rlopt.training.loop import Training
 from rlopt.training.numerics import repeatable
-from rlopt.tuning.space import setup_of
+from rlopt.tuning.space import SLOW_STEP, setup_of
 
 # A trial's seconds go to finding its pace, to training, and with the rest to scoring.
 SHARE_FOR_PACING = 0.06
 SHARE_FOR_TRAINING = 0.82
+LEAST_SHARE_FOR_TRAINING = 0.65  # where a few episodes take long to score
+
+LEAST_SECONDS = 2.0  # A first update gets these, even if starting up has taken all the time.
+LEARNING_SECONDS = 5e-5  # for each step. On a slow task, this is assumed and not measured.
 
 FIRST_EPISODE = 3 * MAX_EPISODES  # Neither training nor a run's final score uses these episodes.
 NO_NOISE = -20  # a log standard deviation
@@ -33,7 +40,7 @@ SHARPNESS = 1000  # Logits that are this many times as large leave only the like
 
 
 class Outcome(NamedTuple):
-    """A trial that diverged has no returns and no checkpoint."""
+    """A trial that diverged, or had no time for one update, has no returns and no checkpoint."""
 
     config: Config  # with the budget that fitted into the time
     returns: Array  # of its last policy, on episodes that are the same for all trials
@@ -54,18 +61,22 @@ class Job:
     config: Config
     sources: Isolated | Shipped
     chosen: frozenset[str]  # the settings that count as rlopt's own choice in the run's folder
+    tryout: Tryout
+    seconds_per_step: float  # of the environment in plain Python
 
     @contextlib.contextmanager
     def _training(self, config: Config) -> Iterator[Training]:
         with repeatable(), self.sources.opened().fresh() as sources:
             setup = Setup(config, setup_of(vars(config), sources).sources, self.chosen)
-            training = Training.started(setup)
+            training = Training.started(setup, None, make_environment(setup, None, self.tryout))
             with contextlib.closing(training.collector):
                 yield training
 
     def _pace(self, config: Config, seconds: float) -> float:
         """Return the steps that a config trains in a second, from a run that is then dropped."""
         with self._training(config.with_(episodes=MAX_EPISODES // 2, steps=None)) as training:
+            if training.config.engine != "compiled" and self.seconds_per_step > SLOW_STEP:
+                return 1 / (self.seconds_per_step + LEARNING_SECONDS)
             counts = training.history.counts
             updates = training.updates()
             if training.config.engine == "compiled":
@@ -97,6 +108,7 @@ class Trial(Job):
     seconds: float | None  # If this is None, the config's own budget holds.
     most_seconds: float  # After these, the search is over, and the run is scored as it stands.
     episodes: int  # on which the policy is scored, in each of the two ways of acting
+    scoring_seconds: float  # about what that takes in plain Python
 
     def __call__(self) -> tuple[int, Outcome | UserError]:
         try:
@@ -105,29 +117,46 @@ class Trial(Job):
             return self.number, _sendable(error)
 
     def _outcome(self) -> Outcome:
-        started = time.perf_counter()
-        deadline = started + self.most_seconds
+        end = time.monotonic() + self.most_seconds
         config = self.config
         if self.seconds:
             pace = self._pace(config, SHARE_FOR_PACING * self.seconds)
-            seconds_left = deadline - time.perf_counter()  # Compiling may have taken some.
-            seconds = SHARE_FOR_TRAINING * min(self.seconds, seconds_left)
-            config = config.with_(episodes=None, steps=max(1, int(rounded(pace * seconds, 2))))
+            seconds = min(self.seconds, end - time.monotonic())  # Compiling may have taken some.
+            steps = pace * self._training_seconds(seconds)
+            config = config.with_(episodes=None, steps=max(1, int(rounded(steps, 2))))
 
         with self._training(config) as training:
             users_code = UsersCode(training)
-            _train_until(deadline, training)
+            _train_until(end, training)
+            if training.divergence or not training.history.updates:
+                return Outcome(config, np.empty(0), False, None, training.divergence)
+            checkpoint = replace(Checkpoint.of(training, users_code), users_code=None)
             try:
-                if training.divergence:
-                    raise Diverged(training.divergence)
-                checkpoint = replace(Checkpoint.of(training, users_code), users_code=None)
-                greedy = _returns(training, self.episodes, greedy=True)
-                sampled = _returns(training, self.episodes, greedy=False)
+                returns, greedy = self._scored(training, end)
             except Diverged as error:
                 return Outcome(config, np.empty(0), False, None, str(error))
+        return Outcome(config, returns, greedy, checkpoint)
+
+    def _training_seconds(self, seconds: float) -> float:
+        """Return how many of a trial's seconds go to training."""
+        most = SHARE_FOR_TRAINING * seconds
+        if self.seconds_per_step <= SLOW_STEP:
+            return most
+        least = LEAST_SHARE_FOR_TRAINING * seconds
+        return min(max(seconds - self.scoring_seconds, least), most)
+
+    def _scored(self, training: Training, end: float) -> tuple[Array, bool]:
+        """Return the returns in the better way of acting, and whether that is the greedy one."""
+        sampled = training.latest_totals  # These stand in if there is no time for fresh episodes.
+        greedy = None
+        with contextlib.suppress(deadline.OutOfTime), deadline.in_seconds(end - time.monotonic()):
+            greedy = _returns(training, self.episodes, greedy=True)
+            sampled = _returns(training, self.episodes, greedy=False)
+        if greedy is None:
+            return sampled, True
         if is_clearly_ahead(sampled, greedy):
-            return Outcome(config, sampled, False, checkpoint)
-        return Outcome(config, greedy, True, checkpoint)
+            return sampled, False
+        return greedy, True
 
 
 def is_clearly_ahead(first: Array, second: Array) -> bool:
@@ -137,14 +166,16 @@ def is_clearly_ahead(first: Array, second: Array) -> bool:
     return bool(leads.mean() > leads.std() / math.sqrt(max(1, shared - 1)))
 
 
-def _train_until(deadline: float, training: Training) -> None:
-    """Train to the end of the budget, unless the next update would end after the deadline."""
-    before = time.perf_counter()
-    for _ in training.updates():
-        now = time.perf_counter()
-        if now + (now - before) > deadline:
-            return
-        before = now
+def _train_until(end: float, training: Training) -> None:
+    """Train to the end of the budget, unless the next update would take until after `end`."""
+    before = time.monotonic()
+    seconds = max(end - before, LEAST_SECONDS)
+    with contextlib.suppress(deadline.OutOfTime), deadline.in_seconds(seconds):
+        for _ in training.updates():
+            now = time.monotonic()
+            if now + (now - before) > end:
+                return
+            before = now
 
 
 def _returns(training: Training, episodes: int, greedy: bool) -> Array:

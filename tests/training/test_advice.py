@@ -67,6 +67,10 @@ def test_a_run_below_the_untrained_policy_says_so_and_its_advice_helps():
     assert not rlopt.run(env="small_tasks.py:Doors", batch=16, episodes=6400).advice
 
 
+def test_after_far_too_small_a_rate_the_default_rate_is_advised():
+    assert "Try the default rate" in rlopt.run(env=FOLLOW, lr=1e-9, episodes=320).advice
+
+
 @pytest.mark.parametrize(
     "curve, end, words",
     [
