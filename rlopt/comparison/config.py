@@ -89,59 +89,78 @@ class Protocol(Settings):
     opts: Any = setting(
         None,
         entries,
-        "the contenders, each NAME or file.py:Class with any ,key=value after it: an argument or "
-        "a setting, which is then fixed, or its label (default: all seven)",
+        "the contenders, which are the optimizers to compare, each as NAME or file.py:Class; "
+        "adam,beta1=0.5 fixes a value, adam,beta1=0..0.9 tunes it over a range, and "
+        "adam,label=Mine gives a label (default: the seven basic optimizers)",
         **_many("OPT"),
     )
     vary: dict[str, list[Any]] = setting(
         {},
         alternatives,
-        "every combination, as in batch=4,16 baseline=none,value",
+        "run each contender with every combination of these values, "
+        "such as batch=4,16 baseline=none,value",
         **_many("K=V,V"),
     )
     suite: str | None = setting(
         None,
         choice(*SUITES),
-        "eight tasks: classic, or quick for a quarter of its budgets",
+        "compare on eight built-in tasks: classic, or quick, which trains for a quarter as long",
         metavar="NAME",
     )
     references: dict[str, tuple[float, float]] = setting(
-        {}, spans, "the returns that count as 0 and 1 among several tasks", **_many("ENV=LOW,HIGH")
+        {},
+        spans,
+        "the returns that count as 0 and 1 when a task's scores are scaled",
+        **_many("ENV=LOW,HIGH"),
     )
-    metric: str = setting("mean", choice(*METRICS), f"what is ranked: {', '.join(METRICS)}")
+    metric: str = setting(
+        "mean",
+        choice(*METRICS),
+        "the score of a run: mean for its mean return over training, or final (also called "
+        "evaluated) for its last policy's return",
+        metavar="NAME",
+    )
     against: str | None = setting(
         None, text, "judge each contender against this one alone", metavar="LABEL"
     )
     margin: float | str = setting(
         "2%",
         margin,
-        "the least difference that matters: a score, or a percentage of the task's range",
+        "the smallest difference that matters: a score, or a percentage of the task's range",
         metavar="SIZE",
     )
     minutes: float | None = setting(
-        None, positive, "add runs until all is decided, for up to this long", metavar="N"
+        None,
+        positive,
+        "keep adding runs until the verdict is clear, for up to this long",
+        metavar="N",
     )
     seeds: int = setting(
         100,
         whole(1, MAX_SEEDS),
-        "runs of each contender in the first round, which is the only one if you name this",
+        "how many runs score each contender in the first round; "
+        "if you name this, only --minutes adds more rounds",
         metavar="N",
     )
     tunings: int = setting(
         8,
         whole(1, 100),
-        "independent tunings in the first round, which is the only one if you name this",
+        "how many separate searches for each contender's settings the first round has; "
+        "if you name this, only --minutes adds more rounds",
         metavar="N",
     )
-    trials: int = setting(24, whole(1, 1024), "settings that one tuning tries", metavar="N")
+    trials: int = setting(24, whole(1, 1024), "how many settings each tuning tries", metavar="N")
     tune_seeds: int = setting(
         8,
         whole(0, 10_000),
-        "runs of the trials that last longest; with 0, nothing is tuned",
+        "how many runs a tuning gives to each of its best trials; with 0, nothing is tuned",
         metavar="N",
     )
     jobs: int | None = setting(
-        None, whole(1, 1024), "worker processes (default: one for each core)", metavar="N"
+        None,
+        whole(1, 1024),
+        "how many worker processes to use (default: one for each core)",
+        metavar="N",
     )
     scheduler: str | None = setting(
         None, text, "run on the Dask cluster at this address", metavar="ADDRESS"

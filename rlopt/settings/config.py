@@ -87,15 +87,17 @@ PARTS = ("env", *NAMES)  # in the order in which they are resolved
 FOLLOW_THE_TASK = ("batch", "episodes", "gamma", "endless", "action_scale", "log_std", "features")
 
 
-def _part(name: str, default: str | None, about: str) -> Any:
-    """Declare a setting that names a part."""
+def _part(name: str, default: str | None, about: str, usual: str = "") -> Any:
+    """Declare a setting that names a part. `usual` describes a default that rlopt chooses."""
     known = ", ".join(NAMES.get(name, ["a Gymnasium id", "module:Env-v0"]))
-    return setting(default, text, f"{about}: {known}, or your own as file.py:Name", metavar="NAME")
+    about += f": {known}, or your own as file.py:Name"
+    if usual:
+        about += f" (default: {usual})"
+    return setting(default, text, about, metavar="NAME")
 
 
-def _arguments(example: str) -> Any:
+def _arguments(about: str) -> Any:
     """Declare a setting that holds a part's own arguments."""
-    about = f"its other settings, such as {example}"
     return setting({}, pairs, about, nargs="+", action="extend", metavar="KEY=VALUE")
 
 
@@ -114,26 +116,31 @@ class Config(Settings):
     """
 
     opt: str = _part("opt", "adam", "the optimizer")
-    opt_args: dict[str, Any] = _arguments("beta1=0.8 eps=1e-5")
+    opt_args: dict[str, Any] = _arguments("the optimizer's arguments, such as beta1=0.8 eps=1e-5")
     lr: float | None = setting(
-        None, non_negative, "the step size (default: one that suits the learner and the policy)"
+        None, non_negative, "the learning rate, or step size (default: chosen to suit the run)"
     )
     schedule: str = setting(
-        "constant", choice(*SCHEDULES), f"how the step size shrinks: {', '.join(SCHEDULES)}"
+        "constant",
+        choice(*SCHEDULES),
+        f"how the learning rate falls during the run: {', '.join(SCHEDULES)}",
+        metavar="NAME",
     )
-    clip: float | None = setting(None, positive, "shorten any gradient longer than this")
+    clip: float | None = setting(
+        None, positive, "shorten any longer gradient to this length", metavar="NORM"
+    )
 
     env: str = _part("env", "CartPole-v1", "the task")
-    env_args: dict[str, Any] = _arguments("is_slippery=False")
+    env_args: dict[str, Any] = _arguments("the environment's arguments, such as is_slippery=False")
     max_episode_steps: int | None = setting(
         None,
         whole(1, MAX_LENGTH),
-        "cut episodes off here (default: the environment's own limit, if it has one)",
+        "cut an episode off after this many steps (default: the environment's own limit)",
         metavar="N",
     )
     endless: bool | None = _switch(
-        "the episode limit only cuts off a task that goes on, and is not its end "
-        "(default: only if rlopt set the limit, for a task that never ends)",
+        "treat the task as one that would go on after the episode limit "
+        "(default: only if it has no limit of its own and is never seen to end)",
         default=None,
     )
     action_mask: bool = _switch(
@@ -141,75 +148,127 @@ class Config(Settings):
         'observation["action_mask"] forbids'
     )
     log_info: list[str] | None = setting(
-        None, several(text), "log the mean of these numbers in `info`", nargs="+", metavar="KEY"
+        None,
+        several(text),
+        "log the mean of these entries of the environment's info dict",
+        nargs="+",
+        metavar="KEY",
     )
     engine: str = setting(
         "auto",
         choice("auto", "compiled", "gymnasium"),
-        "what plays the episodes: compiled, gymnasium, or auto for compiled where that is valid",
+        "what plays the episodes: compiled, gymnasium, or auto, which is compiled where possible",
+        metavar="NAME",
     )
 
-    seed: int = setting(0, whole(0, 2**63 - 1), "the same seed gives the same run")
+    seed: int = setting(
+        0,
+        whole(0, 2**63 - 1),
+        "the random seed; the same seed gives the same run (default: 0)",
+        metavar="N",
+    )
     episodes: int | None = setting(
         None,
         whole(1, MAX_EPISODES),
-        "the budget, rounded up to whole batches (default: 1600, or more if they are short)",
+        "how many episodes to train for, rounded up to whole batches "
+        "(default: chosen to suit the task; 1600 on CartPole)",
+        metavar="N",
     )
     steps: int | None = setting(
-        None, whole(1, 10**13), "a budget in environment steps, in place of --episodes", metavar="N"
+        None,
+        whole(1, 10**13),
+        "how many environment steps to train for, in place of --episodes",
+        metavar="N",
     )
     batch: int = setting(
-        None, whole(1, MAX_BATCH), "episodes for each update (default: by their length; often 16)"
+        None,
+        whole(1, MAX_BATCH),
+        "how many episodes to play for each update (default: chosen by their length; often 16)",
+        metavar="N",
     )
     gamma: float = setting(
-        None, fraction, "the discount (default: 0.99, or more for a critic in long episodes)"
+        None,
+        fraction,
+        "the discount on later rewards (default: 0.99, or more for a critic in long episodes)",
     )
-    exact_discount: bool = _switch("weigh step t by gamma^t, as the discounted objective asks")
+    exact_discount: bool = _switch(
+        "weigh step t by gamma^t, which gives the exact gradient of the discounted return"
+    )
 
-    agent: str = _part("agent", "reinforce", "the learner")
-    agent_args: dict[str, Any] = _arguments("epochs=10 for ppo, or kl=0.01 for natural")
-    policy: str = _part("policy", "linear", "the network")
-    policy_args: dict[str, Any] = _arguments("those that your own class takes")
+    agent: str = _part("agent", "reinforce", "the learner, which turns episodes into gradients")
+    agent_args: dict[str, Any] = _arguments(
+        "the learner's arguments, such as epochs=10 for ppo or kl=0.01 for natural"
+    )
+    policy: str = _part("policy", "linear", "the policy's network")
+    policy_args: dict[str, Any] = _arguments("the arguments of your own policy")
     hidden: list[int] = setting(
         [8],
         several(whole(1, 4096)),
-        "units in each layer of the mlp and of a value network",
+        "the size of each hidden layer of the mlp and of a value network, such as 64 64",
         nargs="+",
         metavar="N",
     )
     activation: str = setting(
-        "tanh", choice("tanh", "relu"), "the function between a network's layers: tanh or relu"
+        "tanh",
+        choice("tanh", "relu"),
+        "the function between a network's layers: tanh or relu",
+        metavar="NAME",
     )
     biases: bool = _switch("give the mlp biases in every layer, and not only in its first", True)
     orthogonal: bool = _switch("start the hidden layers from orthogonal matrices")
     log_std: float = setting(
         None,
         real("from -20 to 20", lambda x: abs(x) <= 20),
-        "a Gaussian policy's first log std (default: -0.5, or less if the bounds are loose)",
+        "the log of the standard deviation with which continuous actions start "
+        "(default: -0.5, plus the log of the largest --action-scale)",
+        metavar="X",
     )
     action_scale: list[float] = setting(
         None,
         several(positive),
-        "the share of a Box's range that an output of 1 stands for, for all of an action's numbers "
-        "or for each (default: 1, or less if the bounds are loose)",
+        "the share of a continuous action's range that the policy starts in; give one number, or "
+        "one for each dimension (default: 1, unless the bounds are far too wide or missing)",
         nargs="+",
         metavar="SHARE",
     )
     features: str = _part(
-        "features", None, "what the policy sees, by default scaled or the agent's own"
+        "features", None, "how observations are prepared for the policy", "scaled; tracking for ppo"
     )
-    features_args: dict[str, Any] = _arguments("those that your own function takes")
+    features_args: dict[str, Any] = _arguments("the arguments of your own features")
     baseline: str | None = _part(
-        "baseline", None, "by default leave-one-out, running at --batch 1, or the agent's own"
+        "baseline",
+        None,
+        "what is subtracted from the returns to reduce noise",
+        "leave-one-out; running at --batch 1; critic for natural and ppo",
     )
-    baseline_args: dict[str, Any] = _arguments("memory=0.99")
-    gae_lambda: float = setting(0.95, fraction, "how little the critic's values are relied on")
-    l2: float = setting(0.0, non_negative, "subtract this times |theta|^2 / 2 from the objective")
-    l1: float = setting(0.0, non_negative, "subtract this times the sum of |theta_i|")
-    entropy: float = setting(0.0, non_negative, "add this times the policy's entropy at each step")
+    baseline_args: dict[str, Any] = _arguments("the baseline's arguments, such as memory=0.99")
+    gae_lambda: float = setting(
+        0.95,
+        fraction,
+        "how far advantages rely on the rewards (1) and not on the critic's values (0)",
+        metavar="X",
+    )
+    l2: float = setting(
+        0.0,
+        non_negative,
+        "the weight of the penalty |theta|^2 / 2 on large parameters",
+        metavar="WEIGHT",
+    )
+    l1: float = setting(
+        0.0,
+        non_negative,
+        "the weight of a penalty on the sum of the parameters' sizes",
+        metavar="WEIGHT",
+    )
+    entropy: float = setting(
+        0.0,
+        non_negative,
+        "the weight of a bonus for the policy's entropy, which keeps it exploring",
+        metavar="WEIGHT",
+    )
 
     stop_return: float | None = setting(
-        None, real(), "stop once the last 100 returns average this", metavar="RETURN"
+        None, real(), "stop once the last 100 returns average this or more", metavar="RETURN"
     )
     stop_gradient: float | None = setting(
         None, positive, "stop once the gradient stays shorter than this", metavar="NORM"
@@ -220,8 +279,9 @@ class Config(Settings):
     patience: int | None = setting(
         None,
         whole(2, MAX_EPISODES),
-        "updates for which --stop-gradient or --stop-plateau must hold "
+        "for how many updates in a row --stop-gradient or --stop-plateau must hold "
         "(default: 320 episodes' worth, and at least 10)",
+        metavar="N",
     )
 
     def __post_init__(self) -> None:
@@ -271,11 +331,15 @@ def _fits_toml(table: dict[str, Any]) -> bool:
 class Files(Settings):
     """Sources and files."""
 
-    preset: bool = _switch("start from the tuned settings that rlopt ships for --env; flags win")
+    preset: bool = _switch(
+        "start from the tuned settings that rlopt has for --env; other flags override them"
+    )
     config: str | None = setting(
-        None, location, "a TOML file whose keys are these flags; flags win", metavar="FILE"
+        None, location, "read settings from a TOML file; flags override them", metavar="FILE"
     )
     out: str | None = setting(
         None, location, "the folder to write (default: a new one under runs/)", metavar="DIR"
     )
-    resume: str | None = setting(None, location, "go on with the work saved here", metavar="DIR")
+    resume: str | None = setting(
+        None, location, "continue the work that is saved in this folder", metavar="DIR"
+    )

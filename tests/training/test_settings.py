@@ -1,3 +1,5 @@
+import importlib
+import re
 import tomllib
 from dataclasses import fields
 from pathlib import Path
@@ -7,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import rlopt
-from rlopt import train
+from rlopt import command_line, course, train
 from rlopt.settings.config import Config, Files
 
 
@@ -125,6 +127,36 @@ def test_help_explains_every_flag(cli):
     shown = cli("train", "--help").stdout
     for item in fields(Config) + fields(Files):
         assert "--" + item.name.replace("_", "-") in shown
+
+
+@pytest.mark.parametrize("command", command_line.HEADINGS)
+def test_help_groups_the_flags_and_begins_with_a_few(capsys, command):
+    with pytest.raises(SystemExit):
+        importlib.import_module(f"rlopt.{command}").main(["--help"])
+    _, sections = capsys.readouterr().out.split(f"\n{command_line.FIRST}:\n")
+    first, *others = [re.findall(r"^  --([\w-]+)", text, re.M) for text in sections.split("\n\n")]
+    assert 1 <= len(first) <= 7
+    assert max(map(len, others)) <= 8
+
+    shown = [name.replace("-", "_") for section in (first, *others) for name in section]
+    listed = " ".join(command_line.HEADINGS[command].values()).split()
+    assert sorted(shown) == sorted(set(listed))
+
+
+def test_help_gives_one_default_for_each_flag(capsys):
+    with pytest.raises(SystemExit):
+        course.main(["build", "--help"])
+    explanations = re.split(r"^  --", capsys.readouterr().out, flags=re.M)
+    assert max(text.count("(default:") for text in explanations) == 1
+
+
+def test_help_shows_a_flag_that_no_heading_lists(capsys, monkeypatch):
+    monkeypatch.setitem(command_line.HEADINGS, "train", {"Few": "lr"})
+    with pytest.raises(SystemExit):
+        command_line.parse("train", "", ["--help"], Config)
+    few, others = " ".join(capsys.readouterr().out.split()).split("Settings of a run:")
+    assert "--lr LR" in few and "--lr LR" not in others
+    assert "such as 64 64 (default: 8)" in others and "(default: true)" in others
 
 
 def test_a_users_class_gets_its_own_default_rate_and_arguments(workdir):
