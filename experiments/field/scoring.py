@@ -24,7 +24,7 @@ class Played:
     step_seconds: float = 0.0  # CPU time in the environment's own `step`
 
 
-def score(mean_return: float, naive: float, rule: float) -> float:
+def score(mean_return: Any, naive: float, rule: float) -> Any:
     """Return 0 for the naive policy's return, and 1 for the rule's."""
     return (mean_return - naive) / (rule - naive)
 

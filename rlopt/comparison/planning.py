@@ -180,8 +180,10 @@ def _left_to_train(setup: Setup, is_stock: bool) -> list[str]:
     On a task of the user's, those may depend on the problem that a seed draws.
     """
     config = setup.config
-    if not is_stock or any(map(setup.is_own, NAMES)):
+    if not is_stock or any(setup.is_own(part) for part in NAMES if part != "opt"):
         return []
+    if setup.is_own("opt"):  # None of these choices depends on the optimizer.
+        config = config.with_(opt="sgd", opt_args={})
     for names in FOLLOW_THE_TASK, ("endless", "action_scale", "log_std", "features"):
         opened = dict.fromkeys(names) | {"env": setup.sources["env"]}
         usual = completed(Setup.of(vars(config) | opened)).config

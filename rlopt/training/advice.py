@@ -35,8 +35,14 @@ def advice_for(run: "Run") -> str:
     if run.status == "diverged" or is_too_short or config.lr == 0 or run.ends_solved:
         return preset
     finding = _worse(run) or _stuck(run) or _fell_back(run) or _no_better(run)
-    trouble, remedy = finding or ("", "")
-    return f"{trouble} {preset or remedy}".strip()
+    if finding is None:
+        return preset
+    trouble, remedy = finding
+    had_a_gradient = np.ptp(run.returns) > 0  # Without one, the rate made no difference.
+    if _has_a_named_rate(run) and had_a_gradient:
+        afterwards = preset or remedy.replace("Try", "If that fails, try", 1)
+        return f"{trouble} Try the default rate, by leaving out --lr. {afterwards}"
+    return f"{trouble} {preset or remedy}"
 
 
 def _stuck(run: "Run") -> tuple[str, str] | None:
@@ -78,7 +84,9 @@ def _worse(run: "Run") -> tuple[str, str] | None:
     if run.last_returns.mean() >= first.mean() - CLEARLY * _standard_error(first, run.last_returns):
         return None
     began = "it began" if run.began_from_theta else "untrained"
-    trouble = f"The policy is worse than {began}, when it earned about {first.mean():.4g}."
+    trouble = (
+        f"The policy is worse than {began}: the first episodes earned about {first.mean():.4g}."
+    )
     return trouble, _smaller_rate(run)
 
 
@@ -87,11 +95,9 @@ def _no_better(run: "Run") -> tuple[str, str] | None:
     gain = run.last_returns.mean() - first.mean()
     if gain > CLEARLY * _standard_error(first, run.last_returns) or run.began_from_theta:
         return None
-    trouble = f"The policy is no better than untrained, when it earned about {first.mean():.4g}."
+    earned = f"the first episodes earned about {first.mean():.4g}"
     remedy = _stronger_learner(run) or f"Try a longer run: --steps {_round(5 * run.steps)}."
-    if _has_a_named_rate(run):
-        remedy = f"Try the default rate, by leaving out --lr. If that fails too: {remedy}"
-    return trouble, remedy
+    return f"The policy is no better than untrained: {earned}.", remedy
 
 
 def _first_returns(run: "Run") -> Array:
@@ -105,10 +111,7 @@ def _standard_error(first: Array, second: Array) -> float:
 
 
 def _smaller_rate(run: "Run") -> str:
-    smaller = f"{(run.config.lr or 0) / 5:.2g}"
-    if _has_a_named_rate(run):
-        return f"Try the default rate, or else --lr {smaller}."
-    return f"Try a smaller rate: --lr {smaller}."
+    return f"Try a smaller rate: --lr {(run.config.lr or 0) / 5:.2g}."
 
 
 def _has_a_named_rate(run: "Run") -> bool:

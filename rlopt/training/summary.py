@@ -41,7 +41,8 @@ def summary_text(run: "Run") -> str:
         )
     if run.threshold is not None:
         verdict = f"Solved at episode {run.solved_at:,}" if run.solved_at else "Not solved"
-        lines.append(f"{verdict} (the threshold is a mean of {run.threshold:g} over {WINDOW}).")
+        threshold = f"a mean of {run.threshold:g} over {WINDOW} episodes"
+        lines.append(f"{verdict} (the threshold is {threshold}).")
     if advice := run.advice:
         lines.append(advice)
     if run.folder:

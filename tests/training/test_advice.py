@@ -69,6 +69,8 @@ def test_a_run_below_the_untrained_policy_says_so_and_its_advice_helps():
 
 def test_after_far_too_small_a_rate_the_default_rate_is_advised():
     assert "Try the default rate" in rlopt.run(env=FOLLOW, lr=1e-9, episodes=320).advice
+    on_a_task_with_a_preset = rlopt.run(lr=1e-9).advice
+    assert "the default rate" in on_a_task_with_a_preset and "--preset" in on_a_task_with_a_preset
 
 
 @pytest.mark.parametrize(
