@@ -1,6 +1,6 @@
 """When should a battery buy power, and when sell it? docs/shipping.md works through this task.
 
-python -m rlopt.train --env examples/battery.py:Battery --agent ppo --policy mlp --hidden 32 32
+python -m rlopt.tune --env examples/battery.py:Battery --against examples/battery.py:rule
 
 The two files of prices beside this one are synthetic.
 """

@@ -16,6 +16,7 @@ from rlopt.playground import server
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SMALL = {"seeds": 2, "tunings": 1, "trials": 2, "tune_seeds": 1, "episodes": 16, "jobs": 1}
+BRIEF = {"minutes": 0.02, "jobs": 1}
 # Other tests run these with what they need: a cluster, TensorBoard, a handout, a class's work.
 ELSEWHERE = (
     r"dask |.*--scheduler|tensorboard |.* -m (pip|venv|rlopt\.(check|experiment|course grade)) "
@@ -37,6 +38,8 @@ def run_command(line):
         return
     if module == "rlopt.compare":
         words += [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
+    if module == "rlopt.tune":
+        words += [f"--{name}={value}" for name, value in BRIEF.items()]
     if "runs/NAME" in words and "--out" not in words and not Path("runs/NAME").exists():
         rlopt.run(episodes=32, out="runs/NAME")
     assert not importlib.import_module(module).main(words)
@@ -50,6 +53,8 @@ def test_every_command_and_snippet_runs(workdir, monkeypatch, page):
     monkeypatch.setattr(
         rlopt, "compare_optimizers", functools.partial(rlopt.compare_optimizers, **SMALL)
     )
+    tune = rlopt.tune
+    monkeypatch.setattr(rlopt, "tune", lambda **settings: tune(**settings | BRIEF))
     monkeypatch.setattr(
         server, "serve", lambda own, *_: [rlopt.run(opt=o, episodes=1) for o in own["opts"]]
     )

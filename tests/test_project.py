@@ -20,6 +20,7 @@ from rlopt.records.checkpoint import Checkpoint
 from rlopt.settings.config import Config, Files
 from rlopt.settings.setup import Setup
 from rlopt.training.loop import Training
+from rlopt.tuning.options import Options
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
@@ -73,7 +74,8 @@ def test_the_manuals_links_and_flags():
             titles = re.findall(r"^#+ (.*)", texts.get(target, ""), re.M)
             slugs = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
             assert not anchor or anchor in slugs, (page, anchor)
-    for item in fields(Config) + fields(Files) + fields(Protocol) + fields(play.Options):
+    groups = Config, Files, Protocol, play.Options, Options
+    for item in (item for group in groups for item in fields(group)):
         assert f"`--{item.name.replace('_', '-')}`" in "".join(texts.values())
 
 
