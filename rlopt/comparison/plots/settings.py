@@ -1,5 +1,6 @@
 """Plots of how the score depends on a setting, and on how long tuning went on."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,8 @@ from rlopt.comparison.space import SCALES
 from rlopt.comparison.statistics import Mean
 from rlopt.intervals import Band
 from rlopt.records.plots import draw_band
+
+CHARACTERS_ON_AN_AXIS = 28  # These fit side by side under the narrowest panel.
 
 
 def sweep(pen: Pen, name: str, axes: Any) -> None:
@@ -82,5 +85,9 @@ def _round_marks(values: list[float], is_decay: bool) -> list[float]:
     is_narrow = max(sizes) < 300 * min(sizes)
     ticks = LogLocator(subs=(1, 2, 5) if is_narrow else (1,), numticks=100)
     marks = [x for x in ticks.tick_values(min(sizes), max(sizes)) if min(sizes) <= x <= max(sizes)]
-    marks = marks[:: 1 + len(marks) // 6] or [min(sizes), max(sizes)]
-    return [1 - mark for mark in marks] if is_decay else marks
+    marks = marks or [min(sizes), max(sizes)]
+    if is_decay:
+        marks = [1 - mark for mark in marks]
+    widest = max(len(f"{mark:.10g}") for mark in marks)
+    most = max(2, CHARACTERS_ON_AN_AXIS // (widest + 2))
+    return marks[:: math.ceil(len(marks) / most)]
