@@ -70,6 +70,7 @@ class Key:
     colour: str
     text: str
     is_earlier: bool
+    is_dashed: bool = False
 
 
 @dataclass
@@ -101,6 +102,12 @@ def key_for(
             words.append(text)
     prefix = "before: " if is_earlier else ""
     return Key(colour, prefix + ", ".join(words), is_earlier)
+
+
+def baseline_in_words(name: str) -> str:
+    """Return what a key says of this baseline, in the words that the lesson's controls use."""
+    plain = {"none": "no baseline", "leave-one-out": "other episodes as baseline"}
+    return plain.get(name, f"{name} baseline")
 
 
 def axis_around(values: Sequence[Array], label: str = "") -> Axis:

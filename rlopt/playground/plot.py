@@ -47,7 +47,13 @@ def plot(figure: Figure) -> plt.Figure:
     for panel in figure.panels:
         _draw_panel(axes[panel.name], panel)
     handles = [
-        Line2D([], [], color=COLOURS[key.colour], alpha=FAINT if key.is_earlier else 1)
+        Line2D(
+            [],
+            [],
+            color=COLOURS[key.colour],
+            alpha=FAINT if key.is_earlier else 1,
+            linestyle="--" if key.is_dashed else "-",
+        )
         for key in figure.keys
     ]
     texts = [key.text for key in figure.keys]

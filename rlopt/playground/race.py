@@ -34,6 +34,21 @@ class Path(NamedTuple):
         return np.diff(self.points, axis=0)
 
     @property
+    def lengths(self) -> Array:
+        return np.hypot(*self.moves.T)
+
+    @property
+    def strides(self) -> Array:
+        """Return the length of each step in x, in units of the step size."""
+        return abs(self.moves[:, 0]) / self.optimizer.lr
+
+    @property
+    def turns(self) -> Array:
+        """Return the angle between each step and the one before it, in degrees."""
+        headings = np.arctan2(self.moves[:, 1], self.moves[:, 0])
+        return np.degrees(abs(np.diff(np.unwrap(headings))))
+
+    @property
     def rates(self) -> Array:
         """Return each parameter's effective rate: the size of its step over its gradient's."""
         sizes = np.where(self.gradients != 0, abs(self.gradients), np.nan)

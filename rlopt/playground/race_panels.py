@@ -13,7 +13,7 @@ from rlopt.playground.panels import Axis, Line, Mark, Panel
 from rlopt.playground.race import Path
 from rlopt.playground.relief import relief_of
 from rlopt.playground.runners import Runner, is_on_the_map
-from rlopt.playground.scenes import Race
+from rlopt.playground.scenes import Race, Racer
 
 N_ESTIMATES = 60
 
@@ -35,7 +35,7 @@ def map_panel(scene: Race, runners: list[Runner]) -> Panel:
     for runner in runners:
         for path in runner.paths:
             kind = "path" if len(runner.paths) == 1 else "trail"
-            label = "before" if runner.is_earlier and _has_room(path, scene) else ""
+            label = "ended here before" if runner.is_earlier and _has_room(path, scene) else ""
             x_values, y_values = _until_it_leaves(path, scene.landscape).T
             panel.lines.append(_line(runner, kind, x_values, y_values, label=label))
         if not runner.is_earlier and scene.seeds == 1:
@@ -61,7 +61,7 @@ def length_panel(scene: Race, runners: list[Runner]) -> Panel:
     low, high = RACE_DEFAULTS[scene.landscape]["lengths"]
     y = Axis("", low, high, is_log=True)
     panel = Panel("length", "Length of each step", "How far the point moved.", _steps(scene), y)
-    panel.lines = _curves(runners, lambda path: np.hypot(*path.moves.T), y, first_step=1)
+    panel.lines = _curves(runners, lambda path: path.lengths, y, first_step=1)
     return panel
 
 
@@ -78,9 +78,7 @@ def stride_panel(scene: Race, runners: list[Runner]) -> Panel:
     y = Axis("", 0, 7)
     panel = Panel("stride", "Step in x ÷ step size", note, _steps(scene), y)
     panel.lines = [Line("guide", "ink", np.array([0, scene.steps]), np.ones(2))]
-    panel.lines += _curves(
-        runners, lambda path: abs(path.moves[:, 0]) / path.optimizer.lr, y, first_step=1
-    )
+    panel.lines += _curves(runners, lambda path: path.strides, y, first_step=1)
     return panel
 
 
@@ -101,10 +99,12 @@ def rate_panel(scene: Race, runners: list[Runner]) -> Panel:
         steps = 1 + np.arange(len(runner.path.rates))
         of_x, of_y = runner.path.rates.T
         if np.allclose(of_x, of_y):
-            panel.lines.append(_line(runner, "curve", steps, of_x, 1, label="x and y alike"))
+            panel.lines.append(_line(runner, "curve", steps, of_x, 1, label="one rate for both"))
         else:
-            panel.lines.append(_line(runner, "curve", steps, of_x, 1, label="x"))
-            panel.lines.append(_line(runner, "curve", steps, of_y, 1, label="y", is_dashed=True))
+            panel.lines.append(_line(runner, "curve", steps, of_x, 1, label="rate of x"))
+            panel.lines.append(
+                _line(runner, "curve", steps, of_y, 1, label="rate of y", is_dashed=True)
+            )
     return panel
 
 
@@ -117,14 +117,10 @@ def rate_of_x_panel(scene: Race, runners: list[Runner]) -> Panel:
 
 
 def turn_panel(scene: Race, runners: list[Runner]) -> Panel:
-    def degrees_turned(path: Path) -> Array:
-        headings = np.arctan2(path.moves[:, 1], path.moves[:, 0])
-        return np.degrees(abs(np.diff(np.unwrap(headings))))
-
     note = "In degrees: 0 is straight on, and 180 is back."
     y = Axis("", 0, 180)
     panel = Panel("turn", "How sharply the path turns", note, _steps(scene), y)
-    panel.lines = _curves(runners, degrees_turned, y, first_step=2)
+    panel.lines = _curves(runners, lambda path: path.turns, y, first_step=2)
     return panel
 
 
@@ -160,26 +156,28 @@ def estimates_panel(scene: Race, runners: list[Runner]) -> Panel:
     reach = 1.15 * np.quantile(np.hypot(*usual.T), 0.9) or 1
     axis = Axis("", -reach, reach)
     title = f"{N_ESTIMATES} estimates of the first gradient"
-    note = "One dot for each batch. The arrow is the truth."
+    note = "Each dot is one batch's estimate. The arrow is the true gradient, and the ring "
+    note += "is the typical error."
     panel = Panel("estimates", title, note, axis, axis, is_to_scale=True)
 
     truth = _true_gradient(scene.landscape, start)
     by_sampling = {(runner.racer.batch, runner.racer.baseline): runner for runner in runners}
     rings = []
-    errors = []  # An earlier one comes first.
     for (batch, baseline), runner in by_sampling.items():
-        estimates = _estimates(scene.landscape, start, batch, baseline)
-        x, y = estimates.T
+        x, y = _estimates(scene.landscape, start, batch, baseline).T
         panel.lines.append(Line("rays", "estimate", x, y, is_earlier=runner.is_earlier))
-        errors.append(np.sqrt(np.mean(np.sum((estimates - truth) ** 2, axis=1))))
-        rings.append(_ring(truth, errors[-1], runner.is_earlier))
-    if rings:
-        rings[-1].label = f"typical error {errors[-1]:.3g}"
-    if len(rings) > 1:
-        rings[-1].label += f" (before: {errors[0]:.3g})"
+        rings.append(_ring(truth, typical_error(scene, runner.racer), runner.is_earlier))
     panel.lines += rings
     panel.lines.append(Line("arrow", "ink", np.array([0, truth[0]]), np.array([0, truth[1]])))
     return panel
+
+
+def typical_error(scene: Race, racer: Racer) -> float:
+    """Return the root mean square error of this racer's estimates of the first gradient."""
+    start = scene.racers[0].start if scene.racers else (0, 0)
+    estimates = _estimates(scene.landscape, start, racer.batch, racer.baseline)
+    errors = estimates - _true_gradient(scene.landscape, start)
+    return float(np.sqrt(np.mean(np.sum(errors**2, axis=1))))
 
 
 PANELS: dict[str, Callable[[Race, list[Runner]], Panel]] = {
@@ -215,7 +213,6 @@ def _true_gradient(landscape: str, start: tuple[float, float]) -> Array:
 
 
 def _ring(centre: Array, radius: float, is_earlier: bool) -> Line:
-    """Return a circle that ends at its top, so that its label goes there."""
     angles = np.linspace(0, 2 * np.pi, 61)
     x = centre[0] + radius * np.sin(angles)
     y = centre[1] + radius * np.cos(angles)

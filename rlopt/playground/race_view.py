@@ -8,10 +8,11 @@ import numpy as np
 from agents.episodes import Array
 from rlopt.playground.answers import Answer
 from rlopt.playground.landscapes import LANDSCAPES
-from rlopt.playground.panels import Figure, Key, key_for
+from rlopt.playground.panels import Figure, Key, baseline_in_words, key_for
 from rlopt.playground.race import Path
 from rlopt.playground.race_panels import PANELS
-from rlopt.playground.rules import equations_of, in_signs
+from rlopt.playground.race_summary import summary_of
+from rlopt.playground.rules import beta_of, equations_of, in_signs
 from rlopt.playground.runners import Runner, runners_of
 from rlopt.playground.scenes import Race, Racer, script_for
 
@@ -28,13 +29,14 @@ def answer(scene: Race, with_relief: bool) -> Answer:
     figure = figure_of(scene)
     if not with_relief:
         figure.panels = [replace(panel, relief=None) for panel in figure.panels]
-    present = [runner for runner in runners_of(scene) if not runner.is_earlier]
+    runners = runners_of(scene)
+    present = [runner for runner in runners if not runner.is_earlier]
     completed = replace(scene, racers=tuple(runner.racer for runner in present))
     return {
         "figure": figure,
         "landscape": scene.landscape,
         "steps": scene.steps,
-        "rules": [_row(runner, scene) for runner in present],
+        "rules": [_row(runner, runners, scene) for runner in present],
         "values": _values(present),
         "script": script_for(completed),
     }
@@ -57,8 +59,9 @@ def _values(runners: list[Runner]) -> dict[str, Any]:
 def _key(runner: Runner, runners: list[Runner]) -> Key:
     racer = runner.racer
     facts = [f"step size {racer.lr:g}"]
-    if racer.beta is not None:
-        facts.append(f"β {racer.beta:g}")
+    if beta := beta_of(racer.opt):
+        sign = "β₁" if beta.name in ("beta1", "b1") else "β"
+        facts.append(f"{sign} = {racer.beta:g}")
     if runner.path.diverged:
         facts.append("diverged")
     everyones = [_circumstances(other.racer) for other in runners]
@@ -70,11 +73,11 @@ def _key(runner: Runner, runners: list[Runner]) -> Key:
 def _circumstances(racer: Racer) -> dict[str, str]:
     return {
         "batch": f"batch of {racer.batch}" if racer.batch else "exact gradient",
-        "baseline": "no baseline" if racer.baseline == "none" else "with a baseline",
+        "baseline": baseline_in_words(racer.baseline or "leave-one-out"),
     }
 
 
-def _row(runner: Runner, scene: Race) -> dict[str, Any]:
+def _row(runner: Runner, runners: list[Runner], scene: Race) -> dict[str, Any]:
     """Return a rule's line in the table. Row k of each column is for the moment after step k."""
     path = runner.path
     landscape = LANDSCAPES[scene.landscape]
@@ -96,6 +99,7 @@ def _row(runner: Runner, scene: Race) -> dict[str, Any]:
         "equations": equations_of(path.optimizer),
         "diverged_at": len(path.points) if path.diverged else None,
         "columns": columns,
+        "summary": summary_of(runner, runners, scene),
     }
 
 

@@ -90,7 +90,14 @@ def returns_panel(teams: list[Team]) -> Panel:
 def endings_panel(teams: list[Team]) -> Panel:
     ranks = 1 + np.arange(len(teams[-1].curves))
     lines = [
-        Line("path", team.colour, ranks, np.sort(team.endings), is_earlier=team.is_earlier)
+        Line(
+            "path",
+            team.colour,
+            ranks,
+            np.sort(team.endings),
+            is_dashed=team.is_earlier,
+            is_earlier=team.is_earlier,
+        )
         for team in teams
     ]
     x = Axis("seeds, from the worst to the best", 0, len(ranks) + 1)

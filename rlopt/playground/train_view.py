@@ -9,7 +9,7 @@ from rlopt.intervals import mean_interval
 from rlopt.playground.answers import Answer, Show
 from rlopt.playground.curves import curve_of, settings_of, setup_of, shared_settings
 from rlopt.playground.film import send_film
-from rlopt.playground.panels import Figure, Key, colours_of, key_for
+from rlopt.playground.panels import Figure, Key, baseline_in_words, colours_of, key_for
 from rlopt.playground.scenes import Train, Trainee, script_for
 from rlopt.playground.train_panels import Team, diagnostic_panel, endings_panel, returns_panel
 from rlopt.settings import flag
@@ -88,9 +88,10 @@ def _key(team: Team, teams: list[Team]) -> Key:
     if team.n_diverged:
         facts.append(f"{team.n_diverged} diverged")
     everyones = [_circumstances(other.trainee) for other in teams]
-    return key_for(
+    key = key_for(
         trainee.label, team.colour, team.is_earlier, facts, _circumstances(trainee), everyones
     )
+    return replace(key, is_dashed=team.is_earlier)
 
 
 def _circumstances(trainee: Trainee) -> dict[str, str]:
@@ -100,7 +101,7 @@ def _circumstances(trainee: Trainee) -> dict[str, str]:
         "policy": f"{label_of(trainee.policy)} policy",
         "features": f"{label_of(trainee.features)} features",
         "batch": f"batch of {trainee.batch}",
-        "baseline": "no baseline" if baseline == "none" else f"{baseline} baseline",
+        "baseline": baseline_in_words(baseline),
     }
 
 

@@ -72,7 +72,7 @@ def test_nesterov_damps_the_swings_and_keeps_its_speed():
 
 def test_adagrad_gives_each_parameter_its_own_rate():
     before, after = before_and_after("adagrad", "rate")
-    assert [line.label for line in before.lines] == ["x and y alike"]
+    assert [line.label for line in before.lines] == ["one rate for both"]
     of_x, of_y = after.lines
     assert (of_x.y > 10 * of_y.y).all()
     line = before_and_after("adagrad", "map")[1].lines[0]
@@ -109,6 +109,37 @@ def test_the_estimates_change_their_scatter_and_not_their_mean(name, low, high):
         bias = np.hypot(rays.x.mean() - arrow.x[1], rays.y.mean() - arrow.y[1])
         assert bias < 0.5 * scatters[-1]
     assert low < scatters[1] / scatters[0] < high
+
+
+def summary(name):
+    """Return the table's numbers before and after the step's change, each in column order."""
+    settings = STEPS[name]["settings"]
+    scene = scene_of(settings | STEPS[name]["change"], settings, Offer({}))
+    (rule,) = race_view.answer(scene, with_relief=False)["rules"]
+    return [
+        np.array([float(cell.strip("°")) for cell in rule["summary"][when].values()])
+        for when in ("before", "now")
+    ]
+
+
+def test_the_tables_agree_with_the_points_of_their_steps():
+    before, now = summary("adam")
+    assert (now < before / 2).all()  # the mean turn, and the mean length of a step
+    corrected, uncorrected = summary("bias-correction")
+    assert (corrected == 1).all() and (uncorrected > 3).all()  # the first and the longest step
+    (error_before, _), (error_now, _) = summary("noise")
+    assert error_now > 3 * error_before
+    (error_before, return_before), (error_now, return_now) = summary("baseline")
+    assert error_now < error_before / 2 and return_now > return_before + 50
+
+
+def test_a_baseline_keeps_every_climb_on_the_hill():
+    before, after = (
+        panels("baseline", baseline=name, panels="height")["height"]
+        for name in ("none", "leave-one-out")
+    )
+    assert min(line.y[-1] for line in before.lines) < 100
+    assert min(line.y[-1] for line in after.lines) > 300
 
 
 def test_a_batch_of_one_starts_sooner_and_some_seeds_collapse():

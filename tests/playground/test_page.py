@@ -67,6 +67,19 @@ def drawn_by_the_script(tab, monkeypatch):
     return {one.get_title("left"): one for one in figure.axes}
 
 
+OVERLAPPING_LABELS = """() => {
+  const labels = [...document.querySelectorAll("#figure .contents text")];
+  const overlap = (a, b) =>
+    a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
+  return labels.flatMap((label, k) =>
+    labels
+      .slice(0, k)
+      .filter((other) => overlap(label.getBoundingClientRect(), other.getBoundingClientRect()))
+      .map((other) => [label.textContent, other.textContent]),
+  );
+}"""
+
+
 def test_each_step_of_the_lesson_asks_shows_and_explains(serve, new_tab, expect):
     tab = new_tab(serve().address)
     for number, step in enumerate(LESSON):
@@ -86,6 +99,7 @@ def test_each_step_of_the_lesson_asks_shows_and_explains(serve, new_tab, expect)
         shown = tab.locator("#knobs output, #knobs [aria-pressed=true]").first
         assert shown.evaluate("control => control.value") == str(changed)
         expect(tab.locator("#readout")).to_be_in_viewport(ratio=1)  # on a small projector
+        assert tab.evaluate(OVERLAPPING_LABELS) == []
         tab.locator(".onward").click()
 
     expect(tab.get_by_label("Paths on ravine")).to_be_visible()
@@ -138,7 +152,7 @@ def test_the_race(serve, new_tab, expect, monkeypatch):
     expected = path("ravine", (-4, 1.08), 16, opt="adam", lr=0.21, opt_args={"beta1": 0})
     assert numbers(tab, "adam")["position θ"] == near(expected.points[-1])
     expect(tab.locator(".keys text", has_text="before")).to_have_text(
-        "before: adam, step size 0.2, β 0"
+        "before: adam, step size 0.2, β₁ = 0"
     )
     assert axes(tab) == axes_at_first
     lines = drawn_by_the_script(tab, monkeypatch)["Ravine: x² + 100y²"].lines

@@ -7,6 +7,7 @@ import { drawPanel } from "./panel.js";
 const GAP = 12;
 const KEY_SIZE = 14;
 const KEY_HEIGHT = 21;
+const DASHED = { "stroke-dasharray": "6 4", "stroke-linecap": "butt" };
 const NARROW = 620; // Below this width, the panels go one under another.
 
 /**
@@ -86,6 +87,7 @@ function drawKeys(keys, width) {
       y += KEY_HEIGHT;
     }
     const look = { stroke: themed(key.colour), "stroke-width": 4, "stroke-linecap": "round" };
+    if (key.is_dashed) Object.assign(look, DASHED);
     elements.push(
       svg("path", { d: `M${x + 2} ${y - 5}h16`, opacity: key.is_earlier ? 0.36 : 1, ...look }),
       text(x + 26, y, key.text, { size: KEY_SIZE, colour: key.is_earlier ? "muted" : "ink" }),

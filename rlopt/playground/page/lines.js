@@ -2,6 +2,7 @@
 
 import { svg, themed } from "./dom.js";
 import { label, widthOf } from "./lettering.js";
+import { inside } from "./placing.js";
 
 const FAINT = 0.4; // the opacity of a line from before the last change
 const LOOKS = {
@@ -13,11 +14,15 @@ const LOOKS = {
   guide: { width: 1.5, opacity: 0.35 },
 };
 
-/** Return a line's element. In a race, its method `showStep` draws it only up to that step. */
-export function drawLine(line, plot) {
-  const points = line.x.map((x, k) =>
+/** Return where a line's points lie in the panel, with null for a value that is missing. */
+export function pointsOf(line, plot) {
+  return line.x.map((x, k) =>
     x === null || line.y[k] === null ? null : [plot.x(x), plot.y(line.y[k])],
   );
+}
+
+/** Return a line's element. In a race, its method `showStep` draws it only up to that step. */
+export function drawLine(line, points, plot, placer) {
   const colour = themed(line.colour);
   const group = svg("g", {
     class: `${line.kind}${line.is_earlier ? " earlier" : ""}`,
@@ -34,7 +39,7 @@ export function drawLine(line, plot) {
   } else if (line.kind === "arrow") {
     ink.append(...arrow(...points));
   } else {
-    const showFirst = stroke(ink, line, points, plot);
+    const showFirst = stroke(ink, line, points, plot, placer);
     showFirst(points.length);
     if (line.first_step !== null && !line.is_earlier) {
       group.showStep = (step) => showFirst(step + 1 - line.first_step);
@@ -44,7 +49,7 @@ export function drawLine(line, plot) {
 }
 
 /** Fill `ink` with a line's parts. Return a function that shows only its first points. */
-function stroke(ink, line, points, plot) {
+function stroke(ink, line, points, plot, placer) {
   const look = LOOKS[line.kind];
   const track = svg("path", {
     "stroke-width": look.width,
@@ -61,12 +66,16 @@ function stroke(ink, line, points, plot) {
     colour: line.is_earlier ? "muted" : line.colour,
     anchor: "middle",
   });
-  const halfName = line.label ? widthOf(line.label, 14) / 2 + 2 : 0;
+  const end = points.findLast(Boolean);
+  const isTied = line.kind === "path"; // A map is crowded, so a leader ties a name to its path.
+  const [shiftX, shiftY] = line.label && end ? placer.place(line.label, ...end, isTied) : [0, 0];
+  const leader = svg("path", { stroke: themed("muted"), "stroke-width": 1.2 });
+  const nameWidth = line.label ? widthOf(line.label, 14) + 4 : 0;
   const hasHead = look.head && line.first_step !== null;
   ink.append(track);
   if (look.dots) ink.append(dots);
   if (hasHead) ink.append(head);
-  if (line.label) ink.after(name);
+  if (line.label) ink.after(leader, name);
 
   return (count) => {
     const shown = points.slice(0, count);
@@ -78,9 +87,18 @@ function stroke(ink, line, points, plot) {
     if (!last) return;
     head.setAttribute("cx", last[0]);
     head.setAttribute("cy", last[1]);
-    name.setAttribute("x", Math.min(last[0], plot.width - halfName));
-    name.setAttribute("y", last[1] - 10);
+    const x = inside(last[0] + shiftX, nameWidth, plot.width);
+    const y = last[1] + shiftY;
+    name.setAttribute("x", x);
+    name.setAttribute("y", y);
+    if (isTied) leader.setAttribute("d", through([last, nearestEdge(last, x, y, nameWidth)]));
   };
+}
+
+/** Return the point of a name's box that is nearest to `point`. Its baseline's middle is (x, y). */
+function nearestEdge(point, x, y, width) {
+  const between = (value, low, high) => Math.max(low, Math.min(high, value));
+  return [between(point[0], x - width / 2 + 6, x + width / 2 - 6), between(point[1], y - 12, y + 4)];
 }
 
 function rays(ends, plot) {

@@ -1,7 +1,7 @@
 // These draw what only a map has: its relief, the key to its colours, and its marks.
 
 import { svg, themed } from "./dom.js";
-import { label, text, widthOf } from "./lettering.js";
+import { label, text } from "./lettering.js";
 import { through } from "./lines.js";
 import { numberText } from "./scales.js";
 
@@ -44,7 +44,7 @@ export function drawColourKey(relief, right, y) {
   return svg("g", { class: "colour-key" }, swatches, svg("rect", frame), numbers, name);
 }
 
-export function drawMark(mark, plot) {
+export function drawMark(mark, plot, placer) {
   const x = plot.x(mark.x);
   const y = plot.y(mark.y);
   if (x < -1 || x > plot.width + 1 || y < -1 || y > plot.height + 1) return null;
@@ -62,11 +62,7 @@ export function drawMark(mark, plot) {
       svg("path", { d: star(14), fill: themed("star"), stroke: "#5c4400", "stroke-width": 0.9 }),
     exit: () => svg("path", { d: "M-6-6L6 6M-6 6L6-6", stroke: ink, "stroke-width": 3 }),
   };
-  // The name goes above the mark, or below it for an optimum, and always inside the map.
-  const half = widthOf(mark.label, 14) / 2 + 3;
-  const shift = Math.max(half, Math.min(plot.width - half, x)) - x;
-  const isBelow = y < 30 || (mark.kind !== "start" && y < plot.height - 30);
-  const name = label(shift, isBelow ? 28 : -15, mark.label, {
+  const name = label(...placer.place(mark.label, x, y), mark.label, {
     colour: mark.colour,
     anchor: "middle",
   });

@@ -2,12 +2,15 @@
 
 import { svg, themed } from "./dom.js";
 import { text, wrapped } from "./lettering.js";
-import { drawLine } from "./lines.js";
+import { drawLine, pointsOf } from "./lines.js";
 import { drawColourKey, drawMark, drawRelief } from "./map.js";
+import { Placer } from "./placing.js";
 import { scale, ticks } from "./scales.js";
 
 const MARGIN = { left: 44, right: 10, bottom: 33 };
+const MARK_SIZE = 20;
 const NOTE_SIZE = 12.5;
+const ROOM_AROUND_AN_END = 80;
 const ROOM_FOR_THE_COLOUR_KEY = 200;
 
 /** Return an empty panel. Its method `fill` draws the lines and marks, as often as they change. */
@@ -42,13 +45,27 @@ export function drawPanel(panel, box) {
 
 /** Return the lines, with any optimum below them and the other marks above them. */
 function drawContents({ lines, marks }, plot) {
-  const drawn = (someMarks) => someMarks.map((mark) => drawMark(mark, plot)).filter(Boolean);
-  const strokes = lines.map((line) => drawLine(line, plot));
+  const placer = new Placer(plot);
+  const points = lines.map((line) => pointsOf(line, plot));
+  if (marks.length || lines.some((line) => line.label)) {
+    for (const ofALine of points) placer.avoidLine(ofALine);
+    for (const { x, y } of marks) placer.avoidBox(plot.x(x), plot.y(y), MARK_SIZE, MARK_SIZE);
+  }
+  const drawn = (someMarks) =>
+    someMarks.map((mark) => drawMark(mark, plot, placer)).filter(Boolean);
+  const optima = drawn(marks.filter((mark) => mark.kind === "optimum"));
+  const otherMarks = drawn(marks.filter((mark) => mark.kind !== "optimum"));
+  lines.forEach((line, k) => {
+    // A name near the end of another path would seem to be that path's.
+    const end = line.kind === "path" && !line.label && points[k].findLast(Boolean);
+    if (end) placer.avoidBox(...end, ROOM_AROUND_AN_END, ROOM_AROUND_AN_END);
+  });
+  const strokes = lines.map((line, k) => drawLine(line, points[k], plot, placer));
   const names = strokes.flatMap((stroke) => [...stroke.querySelectorAll("text")]);
   return [
-    ...drawn(marks.filter((mark) => mark.kind === "optimum")),
+    ...optima,
     clipped(plot, 4, [...strokes, ...names]), // This moves the names above all the lines.
-    ...drawn(marks.filter((mark) => mark.kind !== "optimum")),
+    ...otherMarks,
   ];
 }
 

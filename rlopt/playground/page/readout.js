@@ -43,7 +43,9 @@ function ruleRow(rule) {
     rule.equations.map((equation) => html("span", { class: "equation" }, equation)),
   );
   name.style.borderColor = `var(--${rule.colour})`;
-  const table = html("table", {}, html("tr", {}, html("td"), titles), rows);
+  const table = rule.summary.now
+    ? summaryTable(rule.summary)
+    : html("table", {}, html("tr", {}, html("td"), titles), rows);
   const element = html("section", { class: "rule", "aria-label": rule.label }, name, table);
   element.rule = rule;
   element.showStep = (step) => {
@@ -55,6 +57,22 @@ function ruleRow(rule) {
     }
   };
   return element;
+}
+
+/** Return a race's summary, with a row for before the last change and a row for now. */
+function summaryTable(summary) {
+  const titles = Object.keys(summary.now).map((title) => html("th", { scope: "col" }, title));
+  // The first row is there from the start, so that the figure keeps its size when it is filled.
+  const before = summary.before ?? titles.map(() => "–");
+  const rows = Object.entries({ before, now: summary.now }).map(([when, cells]) =>
+    html(
+      "tr",
+      { class: when },
+      html("th", { scope: "row" }, when),
+      Object.values(cells).map((cell) => html("td", {}, cell)),
+    ),
+  );
+  return html("table", { class: "summary" }, html("tr", {}, html("td"), titles), rows);
 }
 
 export function scoreTable(scores) {
