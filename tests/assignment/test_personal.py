@@ -18,6 +18,7 @@ from rlopt.assignment.staff.kit import write_kit
 from rlopt.assignment.staff.probes import record
 from rlopt.assignment.staff.questions import BUILT_IN
 from rlopt.assignment.staff.trainers import BUGS, DESIGNS, healthy_text, planted_for, trainer
+from rlopt.training.loop import Training
 
 
 def run(text):
@@ -105,6 +106,21 @@ def test_a_tables_mean_is_the_ordinary_one_and_best_step_sizes_are_shown():
 def test_an_experiment_that_trains_draws_a_cause_beside_the_return(name):
     measures = {panel.measure for panel in studies.panels_of(EXPERIMENTS[name]).values()}
     assert measures & {runs.KL, runs.ENTROPY, runs.VARIANCE, runs.ADVANTAGES, runs.EFFECTIVE}
+
+
+@pytest.mark.parametrize(("name", "count"), [("step", 6), ("baselines", 4)])
+def test_no_run_is_trained_twice(monkeypatch, name, count):
+    trained = []
+    updates = Training.updates
+
+    def counted(training):
+        trained.append(training.config)
+        return updates(training)
+
+    monkeypatch.setattr(Training, "updates", counted)
+    episodes.run_with_a_baseline.cache_clear()
+    studies.measure(EXPERIMENTS[name], [5])
+    assert len(trained) == count
 
 
 def test_measuring_the_causes_leaves_the_run_as_it_is_and_agrees_with_its_figures():

@@ -1,5 +1,7 @@
 """These experiments train agents. Each is sized so that chance cannot reverse its findings."""
 
+import functools
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -88,7 +90,7 @@ def step() -> Experiment:
             f"{title}: how far the policy moves",
             KL,
             first_updates,
-            _trials(CARTPOLE, variants, first_updates),
+            trials,
             FIRST,
             log=True,
             limits=(1e-6, 100),
@@ -158,22 +160,31 @@ def batch() -> Experiment:
 BASELINES = "none", "leave-one-out"
 SMALL_BATCHES: Settings = {**CARTPOLE, "batch": 8, "lr": 0.003}
 TRAINED_FOR = Axis("episodes that the policy has learned from", np.array([8, 32, 56, 80]))
+HALF_TRAINED = 48  # episodes
+
+
+@functools.cache
+def run_with_a_baseline(seed: int) -> runs.Record:
+    """Return the run that panel (a) shows, and whose policies panels (c) and (d) examine."""
+    keep_at = [*TRAINED_FOR.values.tolist(), HALF_TRAINED]
+    return runs.train(SMALL_BATCHES, CARTPOLE_EPISODES.values, seed, keep_at=keep_at)
 
 
 def variance_in_training(baseline: str) -> Trial:
     """Return the trial that tries this baseline on the policies of one and the same run."""
+    settings = {**SMALL_BATCHES, "baseline": baseline}
 
     def trial(seed: int) -> Measures:
-        thetas = [runs.theta_after(n, SMALL_BATCHES, seed) for n in TRAINED_FOR.values.tolist()]
-        settings = {**SMALL_BATCHES, "baseline": baseline}
-        return {VARIANCE: np.array([runs.variance_at(x, settings, 5, seed) for x in thetas])}
+        thetas = run_with_a_baseline(seed).thetas
+        variances = [runs.variance_at(thetas[n], settings, 5, seed) for n in TRAINED_FOR.values]
+        return {VARIANCE: np.array(variances)}
 
     return trial
 
 
 def draw_gradients(axes: Axes, seed: int) -> None:
     """Draw two entries of many estimates of one gradient, with and without a baseline."""
-    theta = runs.theta_after(48, SMALL_BATCHES, seed)
+    theta = run_with_a_baseline(seed).thetas[HALF_TRAINED]
     for baseline, colour in zip(BASELINES, PALETTE):
         gradients = runs.gradients_at(theta, {**SMALL_BATCHES, "baseline": baseline}, 80, seed)
         _, pushing_right = np.split(gradients, 2, axis=1)
@@ -188,6 +199,8 @@ def baselines() -> Experiment:
     def returns_at(lr: float) -> Panel:
         variants: Variants = {name: {"baseline": name, "lr": lr} for name in BASELINES}
         trials = _trials(SMALL_BATCHES, variants, CARTPOLE_EPISODES)
+        if lr == SMALL_BATCHES["lr"]:
+            trials["leave-one-out"] = lambda seed: run_with_a_baseline(seed).measures
         return _cartpole_returns(f"SGD at η {lr}", trials)
 
     variances = {name: variance_in_training(name) for name in BASELINES}

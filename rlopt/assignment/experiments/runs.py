@@ -5,8 +5,9 @@ figures would call the student's functions several more times on every step that
 """
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,25 +43,49 @@ def _training(seed: int, settings: Settings, theta: Array | None = None) -> Iter
             yield training
 
 
+class Record(NamedTuple):
+    """This is what one training run leaves behind."""
+
+    measures: Measures
+    thetas: dict[int, Array]  # by the number of episodes that they have learned from
+
+
+def train(
+    settings: Settings,
+    x: Array,
+    seed: int,
+    with_advantages: bool = False,
+    keep_at: Sequence[int] = (),
+) -> Record:
+    """Train for x[-1] episodes. Measure at each x, and keep theta at each count in `keep_at`."""
+    causes: list[dict[str, float]] = []
+    thetas: dict[int, Array] = {}
+    with _training(seed, {**settings, "episodes": int(x[-1])}) as training:
+        before = training.theta
+        for _ in training.updates():
+            episodes = training.history.counts.episodes
+            # A batch may span several points, and then all of them get its causes.
+            due = np.count_nonzero(x <= episodes) - len(causes)
+            if due:
+                causes += [_causes(training, before, with_advantages)] * int(due)
+            if episodes in keep_at:
+                thetas[episodes] = rlopt.Run.of(training).theta
+            before = training.theta
+        run = rlopt.Run.of(training)
+
+    # A run that has diverged stays as it was at its end.
+    causes += causes[-1:] * (len(x) - len(causes))
+    thetas = {count: thetas.get(count, run.theta) for count in keep_at}
+
+    measures = {name: np.array([point[name] for point in causes]) for name in causes[0]}
+    stretches = np.split(run.returns_until(int(x[-1])), x[:-1])
+    measures[RETURN] = np.array([returns.mean() for returns in stretches])
+    return Record(measures, thetas)
+
+
 def learning(settings: Settings, x: Array, with_advantages: bool = False) -> Trial:
     """Return the trial that trains for x[-1] episodes, and has a point at each x."""
-
-    def trial(seed: int) -> Measures:
-        causes: list[dict[str, float]] = []
-        with _training(seed, {**settings, "episodes": int(x[-1])}) as training:
-            before = training.theta
-            for _ in training.updates():
-                # A batch may span several points, and then all of them get its causes.
-                due = np.count_nonzero(x <= training.history.counts.episodes) - len(causes)
-                if due:
-                    causes += [_causes(training, before, with_advantages)] * int(due)
-                before = training.theta
-            played = rlopt.Run.of(training).returns_until(int(x[-1]))
-        causes += causes[-1:] * (len(x) - len(causes))  # if the run has diverged
-        measures = {name: np.array([point[name] for point in causes]) for name in causes[0]}
-        return measures | {RETURN: np.array([some.mean() for some in np.split(played, x[:-1])])}
-
-    return trial
+    return lambda seed: train(settings, x, seed, with_advantages).measures
 
 
 def _causes(training: Training, before: Array, with_advantages: bool) -> dict[str, float]:

@@ -25,7 +25,7 @@ def panels_of(experiment: Experiment) -> dict[str, Panel]:
 
 
 def measure(experiment: Experiment, seeds: list[int]) -> Curves:
-    """Run each trial once on every seed."""
+    """Run each trial once on every seed. A panel with a shorter axis gets its curves' start."""
     panels = panels_of(experiment)
     runs: dict = {trial: [] for panel in panels.values() for trial in panel.trials.values()}
     count = len(runs) * len(seeds)
@@ -35,13 +35,12 @@ def measure(experiment: Experiment, seeds: list[int]) -> Curves:
                 measures.append(trial(seed))
                 if bar:
                     bar.update()
-    return {
-        letter: {
-            label: np.array([measures[panel.measure] for measures in runs[trial]])
-            for label, trial in panel.trials.items()
-        }
-        for letter, panel in panels.items()
-    }
+    curves: Curves = {letter: {} for letter in panels}
+    for letter, panel in panels.items():
+        for label, trial in panel.trials.items():
+            rows = np.array([measures[panel.measure] for measures in runs[trial]])
+            curves[letter][label] = rows[:, : len(panel.x.values)]
+    return curves
 
 
 def estimate(panel: Panel, curves: Array) -> Estimate:
