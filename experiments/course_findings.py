@@ -83,6 +83,10 @@ FINDINGS = {
     "critic": [
         "a['λ 0.9'] > 200 + max(a['λ 1'], a['no critic'])",
         "b['no critic'] > 3 * b['λ 1'] > 9 * b['λ 0.9']",
+        "a['λ 0'] > 100 + a['λ 1'] and d['λ 0'] < d['λ 1'] - 100",
+        "b['λ 0'] < b['λ 0.9'] and 5 * e['λ 0'] < e['λ 1']",
+        "F['angle to the true g'][0] > 1.5 * F['angle to the true g'][-1]",
+        "f['angle to the true g'] > c['angle to the true g']",
     ],
     "trust": [
         "a['natural, kl 0.02'] > 400 + sorted(a.values())[-2]",

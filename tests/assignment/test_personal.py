@@ -108,7 +108,7 @@ def test_an_experiment_that_trains_draws_a_cause_beside_the_return(name):
     assert measures & {runs.KL, runs.ENTROPY, runs.VARIANCE, runs.ADVANTAGES, runs.EFFECTIVE}
 
 
-@pytest.mark.parametrize(("name", "count"), [("step", 6), ("baselines", 4)])
+@pytest.mark.parametrize(("name", "count"), [("step", 6), ("baselines", 4), ("critic", 6)])
 def test_no_run_is_trained_twice(monkeypatch, name, count):
     trained = []
     updates = Training.updates
@@ -119,8 +119,16 @@ def test_no_run_is_trained_twice(monkeypatch, name, count):
 
     monkeypatch.setattr(Training, "updates", counted)
     episodes.run_with_a_baseline.cache_clear()
+    episodes.run_with_a_critic.cache_clear()
     studies.measure(EXPERIMENTS[name], [5])
     assert len(trained) == count
+
+
+def test_a_poor_critic_biases_the_gradient_unless_lambda_is_one():
+    measures = [episodes.bias_by_lambda(seed) for seed in range(4)]
+    good = np.median([angles[episodes.GOOD_BIAS] for angles in measures], axis=0)
+    poor = np.median([angles[episodes.POOR_BIAS] for angles in measures], axis=0)
+    assert poor[0] > good[0] and poor[0] > 2 * poor[-1]
 
 
 def test_measuring_the_causes_leaves_the_run_as_it_is_and_agrees_with_its_figures():

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from matplotlib.axes import Axes
 
-from rlopt.assignment.experiments import runs
+from rlopt.assignment.experiments import bias, runs
 from rlopt.assignment.experiments.design import (
     FIRST,
     LAST,
@@ -221,15 +221,88 @@ def _on_pendulum(title: str, trials: dict[str, Trial], causes: dict[str, str]) -
     return Experiment(8, [row], runs.starts(PENDULUM))
 
 
+WITH_A_CRITIC: Settings = {**PENDULUM, "gamma": 0.99, "agent_args": TEXTBOOK}
+GOOD_CRITIC: Settings = {}  # This one has the usual 64 cosines.
+POOR_CRITIC: Settings = {"cosines": 2}  # These are too few to follow the true values.
+LAMBDAS = Axis("λ", np.array([0, 0.5, 0.9, 1]))
+BIAS_AFTER = 40, 56  # episodes of training
+GOOD_BIAS = "good critic's error in degrees"
+POOR_BIAS = "poor critic's error in degrees"
+
+
+@functools.cache
+def run_with_a_critic(seed: int) -> runs.Record:
+    """Return the run at λ = 0.9 that panel (a) shows, and on whose policies bias is measured."""
+    x = PENDULUM_EPISODES.values
+    return runs.train(WITH_A_CRITIC, x, seed, with_advantages=True, keep_at=BIAS_AFTER)
+
+
+def bias_by_lambda(seed: int) -> Measures:
+    angles = [
+        bias.angles(theta, WITH_A_CRITIC, [GOOD_CRITIC, POOR_CRITIC], LAMBDAS.values, seed)
+        for theta in run_with_a_critic(seed).thetas.values()
+    ]
+    good, poor = np.mean(angles, axis=0)
+    return {GOOD_BIAS: good, POOR_BIAS: poor}
+
+
 def critic() -> Experiment:
-    variants: Variants = {
-        "no critic": {"baseline": "leave-one-out"},
-        "λ 1": {"gae_lambda": 1},
-        "λ 0.9": {},
+    orange, blue, green, pink = PALETTE
+    colours = {"λ 0": pink, "λ 0.9": green, "λ 1": blue, "no critic": orange}
+
+    def trial(**settings: object) -> Trial:
+        x = PENDULUM_EPISODES.values
+        return runs.learning({**WITH_A_CRITIC, **settings}, x, with_advantages=True)
+
+    def row(title: str, trials: dict[str, Trial], its_bias: str) -> Row:
+        own_colours = tuple(colours[label] for label in trials)
+        returns = Panel(
+            title,
+            RETURN,
+            PENDULUM_EPISODES,
+            trials,
+            SECOND_HALF,
+            limits=(-1600, 0),
+            colours=own_colours,
+        )
+        noise = Panel(
+            "The noise in the score's weights",
+            ADVANTAGES,
+            PENDULUM_EPISODES,
+            trials,
+            TYPICAL,
+            log=True,
+            limits=(1, 3e4),
+            median=True,
+            colours=own_colours,
+        )
+        wrong_way = Panel(
+            "The bias in the estimate of g",
+            its_bias,
+            LAMBDAS,
+            {"angle to the true g": bias_by_lambda},
+            Summary("at λ 0", FIRST.of),
+            limits=(0, 150),
+            median=True,
+            colours=(COLOURS["sgd"],),
+        )
+        return [returns, noise, wrong_way]
+
+    with_the_good_one: dict[str, Trial] = {
+        "λ 0": trial(gae_lambda=0),
+        "λ 0.9": lambda seed: run_with_a_critic(seed).measures,
+        "λ 1": trial(gae_lambda=1),
+        "no critic": trial(baseline="leave-one-out"),
     }
-    common = {**PENDULUM, "gamma": 0.99, "agent_args": TEXTBOOK}
-    trials = _trials(common, variants, PENDULUM_EPISODES, with_advantages=True)
-    return _on_pendulum("PPO at γ 0.99", trials, {ADVANTAGES: "The noise in the score's weights"})
+    with_the_poor_one = {
+        "λ 0": trial(gae_lambda=0, baseline_args=POOR_CRITIC),
+        "λ 1": trial(gae_lambda=1, baseline_args=POOR_CRITIC),
+    }
+    rows = [
+        row("PPO with a good critic", with_the_good_one, GOOD_BIAS),
+        row("PPO with a poor critic", with_the_poor_one, POOR_BIAS),
+    ]
+    return Experiment(8, rows, runs.starts(PENDULUM))
 
 
 def trust() -> Experiment:

@@ -35,7 +35,8 @@ SMALLEST_KL = 1e-9  # It may be 0, which a logarithmic axis cannot show.
 
 
 @contextlib.contextmanager
-def _training(seed: int, settings: Settings, theta: Array | None = None) -> Iterator[Training]:
+def training_of(seed: int, settings: Settings, theta: Array | None = None) -> Iterator[Training]:
+    """Set up a run that repeats exactly, and close it afterwards."""
     setup = Setup.of({**settings, "seed": seed})
     with repeatable():
         training = Training.started(setup, theta)
@@ -60,7 +61,7 @@ def train(
     """Train for x[-1] episodes. Measure at each x, and keep theta at each count in `keep_at`."""
     causes: list[dict[str, float]] = []
     thetas: dict[int, Array] = {}
-    with _training(seed, {**settings, "episodes": int(x[-1])}) as training:
+    with training_of(seed, {**settings, "episodes": int(x[-1])}) as training:
         before = training.theta
         for _ in training.updates():
             episodes = training.history.counts.episodes
@@ -111,7 +112,7 @@ def _causes(training: Training, before: Array, with_advantages: bool) -> dict[st
 
 def theta_after(episodes: int, settings: Settings, seed: int) -> Array:
     """Return the theta that such a run ends with. It carries its features' scale along."""
-    with _training(seed, {**settings, "episodes": episodes}) as training:
+    with training_of(seed, {**settings, "episodes": episodes}) as training:
         for _ in training.updates():
             pass
         return rlopt.Run.of(training).theta
@@ -119,7 +120,7 @@ def theta_after(episodes: int, settings: Settings, seed: int) -> Array:
 
 def gradients_at(theta: Array, settings: Settings, count: int, seed: int) -> Array:
     """Return (count, parameters) estimates of the gradient at one theta, each from a new batch."""
-    with _training(seed, settings, theta) as training:
+    with training_of(seed, settings, theta) as training:
 
         def gradient(n: int) -> Array:
             first_episode = UNPLAYED + n * training.config.batch
@@ -141,7 +142,7 @@ def by_feature(settings: Settings, count: int = 4) -> Trial:
     def trial(seed: int) -> Measures:
         steps = []
         gradients = []
-        with _training(seed, settings) as training:
+        with training_of(seed, settings) as training:
             for _ in range(count):
                 before = training.theta
                 training.update(watched=True)
