@@ -3,12 +3,14 @@
 import contextlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
-from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap, Normalize
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from agents.episodes import Array
@@ -22,19 +24,40 @@ from rlopt.training.numerics import repeatable
 from rlopt.training.probing import Probe
 from rlopt.training.result import Run
 
-EPISODES = 30  # whose states decide what the map covers,
-ENOUGH_STEPS = 3000  # unless fewer of them have this many steps
-MOST_OBSERVATIONS = 4  # that are drawn over time
-MOST_ACTIONS = 2  # numbers of an action that are drawn
-MOST_STEPS = 200  # of the episode that are drawn
-MOST_DOTS = 500
-BINS = 30
+# The map covers the states of this many episodes, or of fewer if they have enough steps.
+EPISODES = 30
+ENOUGH_STEPS = 3000
+
+# The picture shows at most so much.
+MOST_OBSERVATIONS = 4  # numbers of an observation, over time
+MOST_ACTIONS = 2  # numbers of an action
+MOST_STEPS = 200  # of the episode
+MOST_DOTS = 500  # visited states, on a map
+
+BINS = 30  # of the histogram of visited states
 SLIGHT = 0.05  # A number with less than this share of the greatest influence gets no axis.
 LINES: dict[str, dict[str, Any]] = {
     "policy": {"color": COLOURS["adam"], "linewidth": 1.8},
     "rule": {"color": COLOURS["momentum"], "linewidth": 1.5, "linestyle": "--"},
 }
-OPTIONS = ["#56B4E9", "#E69F00", "#F0E442", "#009E73", "#CC79A7", "#D55E00", "#0072B2", "#BBBBBB"]
+MARKER_SIZES = {"policy": 7, "rule": 3}  # Where the two agree, both dots can be seen.
+CHOICE_COLOURS = [
+    "#56B4E9",
+    "#E69F00",
+    "#F0E442",
+    "#009E73",
+    "#CC79A7",
+    "#D55E00",
+    "#0072B2",
+    "#BBBBBB",
+]
+
+
+class Grid(NamedTuple):
+    """These are the made-up states that the map shows."""
+
+    varied: list[int]  # the one or two numbers of the observation that get an axis
+    values: list[Array]  # along each of those axes
 
 
 @dataclass
@@ -46,16 +69,38 @@ class Player:
     actions: Array
     rewards: list[float]
     visited: Array  # the states of all its episodes
-    mapped: Any = None  # its actions in the states of the map
+    grid_actions: Array  # its action at each point of the grid
 
     @classmethod
-    def of(cls, name: str, traces: list[Trace], probe: Probe) -> "Player":
+    def of(cls, name: str, traces: list[Trace], grid_actions: Array, probe: Probe) -> "Player":
         first = traces[0]
-        actions = np.array([probe.actions.row(action) for action in first.actions])
-        return cls(name, probe.states_of([first]), actions, first.rewards, probe.states_of(traces))
+        return cls(
+            name=name,
+            states=probe.states_of([first]),
+            actions=np.array([probe.actions.row(action) for action in first.actions]),
+            rewards=first.rewards,
+            visited=probe.states_of(traces),
+            grid_actions=grid_actions,
+        )
+
+
+class Behaviour(NamedTuple):
+    """This is all that the picture is drawn from."""
+
+    players: list[Player]  # the policy, and then any rule
+    probe: Probe  # It has the names of the observation's and the action's numbers.
+    ranked: list[int]  # the observation's numbers, with the most influential first
+    grid: Grid
+
+
+class ColourScale(NamedTuple):
+    colours: Colormap | str
+    norm: Normalize
+    choices: Array | None = None  # These are listed beside the scale, if they are few.
 
 
 def draw_the_policy(run: Run, path: Path, greedy: bool, rule: rules.Rule | None) -> None:
+    """Save the picture, in the format that the path's ending names."""
     if path.suffix.lower() not in (".png", ".pdf", ".svg") or not path.parent.is_dir():
         raise UserError(
             f"--picture must name a .png, .pdf or .svg file in a folder that exists, not {path}"
@@ -65,175 +110,225 @@ def draw_the_policy(run: Run, path: Path, greedy: bool, rule: rules.Rule | None)
 
 
 def picture_of(run: Run, greedy: bool, rule: rules.Rule | None) -> Figure:
-    theta = np.asarray(run.theta)
-    seed = run.config.seed
-    with repeatable(), contextlib.closing((actor := run.trained.actor()).environment):
-        actor.greedy = greedy
-        acts: dict[str, Act] = {"policy": rules.policy_player(actor, theta, seed)}
-        if rule:
-            acts["rule"] = rules.rule_player(actor, rule)
-        traces = {
-            name: rules.traces_of(actor, act, seed, EPISODES, ENOUGH_STEPS)
-            for name, act in acts.items()
-        }
-        probe = Probe(actor, theta, traces["policy"] + traces.get("rule", []))
-        _adopt_the_tasks_names(probe, actor)
-        players = [Player.of(name, traces[name], probe) for name in traces]
+    """Return a figure with one episode on the left, and the map of the actions on the right."""
+    behaviour = _observe(run, greedy, rule)
 
-        ranked, varied = _by_influence(probe)
-        ticks, states = probe.grid(varied)
-        masks = probe.masks_near(states)
-        players[0].mapped = probe.policys_actions(states, masks)
-        if rule:
-            players[1].mapped = probe.rules_actions(acts["rule"], states, masks)
-
-    height = max(6.5, 1.25 * (min(len(ranked), MOST_OBSERVATIONS) + 3))
+    n_observations = min(len(behaviour.ranked), MOST_OBSERVATIONS)
+    height = max(6.5, 1.25 * (n_observations + 3))
     figure = Figure(figsize=(12.5, height), layout="constrained")
     halves = figure.add_gridspec(1, 2, width_ratios=[1, 1.15], wspace=0.04)
     left = figure.add_subfigure(halves[0])
     right = figure.add_subfigure(halves[1])
+
     kind = "greedy" if greedy else "sampled"
-    is_cut = any(len(player.rewards) > MOST_STEPS for player in players)
+    is_cut = any(len(player.rewards) > MOST_STEPS for player in behaviour.players)
     part = f"The first {MOST_STEPS} steps" if is_cut else "One episode"
     _heading(left, f"{part} of {short_name(run.config.env)}, with {kind} actions")
-    _draw_the_episode(left, players, ranked[:MOST_OBSERVATIONS], probe)
-    matter = "the two observations that matter" if varied[1:] else "the observation that matters"
-    _heading(right, f"The greedy action over {matter} most")
-    if len(varied) == 2:
-        _draw_the_maps(right, players, varied, ticks, probe)
+    _draw_the_episode(left, behaviour)
+
+    if len(behaviour.grid.varied) == 2:
+        _heading(right, "The greedy action over the two observations that matter most")
+        _draw_the_maps(right, behaviour)
     else:
-        _draw_the_curves(right, players, varied[0], ticks[0], probe)
-    right.supxlabel(_footnote(probe, ranked, varied), fontsize=9, color="#555555")
+        _heading(right, "The greedy action over the observation that matters most")
+        _draw_the_curves(right, behaviour)
+    right.supxlabel(_footnote(behaviour), fontsize=9, color="#555555")
     return figure
+
+
+def _observe(run: Run, greedy: bool, rule: rules.Rule | None) -> Behaviour:
+    """Let the policy and any rule play, and then ask each for its action all over a grid."""
+    theta = np.asarray(run.theta)
+    seed = run.config.seed
+    with repeatable():
+        actor = run.trained.actor()
+        actor.greedy = greedy
+        with contextlib.closing(actor.environment):
+            acts: dict[str, Act] = {"policy": rules.policy_player(actor, theta, seed)}
+            if rule:
+                acts["rule"] = rules.rule_player(actor, rule)
+            traces = {
+                name: rules.traces_of(actor, act, seed, EPISODES, ENOUGH_STEPS)
+                for name, act in acts.items()
+            }
+            probe = Probe(actor, theta, traces["policy"] + traces.get("rule", []))
+            _adopt_the_tasks_names(probe, actor)
+
+            ranked, varied = _by_influence(probe)
+            values, states = probe.grid(varied)
+            masks = probe.masks_near(states)
+            grid_actions = {"policy": probe.policys_actions(states, masks)}
+            if rule:
+                grid_actions["rule"] = probe.rules_actions(acts["rule"], states, masks)
+            players = [Player.of(name, traces[name], grid_actions[name], probe) for name in acts]
+    return Behaviour(players, probe, ranked, Grid(varied, values))
 
 
 def _by_influence(probe: Probe) -> tuple[list[int], list[int]]:
     """Return the observation's numbers in order of influence, and the one or two to be mapped."""
     influences = probe.influences()
     is_constant = np.ptp(probe.visited, axis=0) == 0
-    ranked = np.lexsort((is_constant, -influences)).tolist()
+    # Among numbers of equal influence, those that never change come last.
+    ranked = sorted(range(len(influences)), key=lambda i: (-influences[i], is_constant[i]))
     second_matters = len(ranked) > 1 and influences[ranked[1]] > SLIGHT * influences.max()
-    return ranked, ranked[:2] if second_matters else ranked[:1]
-
-
-def _marks(are_whole: bool, most: int = 6) -> MaxNLocator:
-    """Return what puts an axis's ticks at round numbers."""
-    return MaxNLocator(most, steps=[1, 2, 5, 10], integer=are_whole, min_n_ticks=1)
+    varied = ranked[:2] if second_matters else ranked[:1]
+    return ranked, varied
 
 
 def _adopt_the_tasks_names(probe: Probe, actor: Actor) -> None:
     """Label the numbers as the task does, if it has `observation_names` or `action_names`."""
     with actor.environment.rehearsal() as twin:
         layers = twin.layers()
-    for word, components in ("observation", probe.observations), ("action", probe.actions):
+    labelled = {"observation_names": probe.observations, "action_names": probe.actions}
+    for attribute, components in labelled.items():
         for layer in reversed(layers):
-            names = getattr(layer, f"{word}_names", None)
+            names = getattr(layer, attribute, None)
             if isinstance(names, list | tuple) and len(names) == len(components.names):
                 components.names = [str(name) for name in names]
 
 
-def _heading(panel: Any, text: str) -> None:
+def _round_ticks(are_whole: bool, most: int = 6) -> MaxNLocator:
+    """Return a locator that puts an axis's ticks at round numbers."""
+    return MaxNLocator(most, steps=[1, 2, 5, 10], integer=are_whole, min_n_ticks=1)
+
+
+def _heading(panel: SubFigure, text: str) -> None:
     panel.suptitle(text, x=0.02, horizontalalignment="left", fontsize=12, fontweight="bold")
 
 
-def _draw_the_episode(panel: Any, players: list[Player], shown: list[int], probe: Probe) -> None:
-    action_names = probe.actions.names[:MOST_ACTIONS]
-    labels = [*(probe.observations.names[i] for i in shown), *action_names, "reward"]
-    are_whole = [probe.is_whole[i] for i in shown]
-    are_whole += [*probe.actions.is_whole[:MOST_ACTIONS], False]
-    rows = panel.subplots(len(labels), sharex=True)
-    for player in players:
-        series = [*player.states.T[shown], *player.actions.T[:MOST_ACTIONS], player.rewards]
+def _draw_the_episode(panel: SubFigure, behaviour: Behaviour) -> None:
+    """Draw a row over time for each observation and action that is shown, and one for rewards."""
+    probe = behaviour.probe
+    shown = behaviour.ranked[:MOST_OBSERVATIONS]
+    observation_names = [probe.observations.names[i] for i in shown]
+    titles = [*observation_names, *probe.actions.names[:MOST_ACTIONS], "reward"]
+    are_whole = [*probe.is_whole[shown], *probe.actions.is_whole[:MOST_ACTIONS], False]
+    rows = panel.subplots(len(titles), sharex=True)
+
+    for player in behaviour.players:
         label = f"{player.name}, return {sum(player.rewards):.4g}"
-        for axes, values in zip(rows, series):  # Each value holds for one step.
+        line = dict(LINES[player.name])
+        if len(player.rewards) > MOST_STEPS / 3:  # Thick lines would run together.
+            line["linewidth"] = 1
+        series = [*player.states.T[shown], *player.actions.T[:MOST_ACTIONS], player.rewards]
+        for axes, values in zip(rows, series):
             drawn = values[:MOST_STEPS]
-            line = LINES[player.name] | ({"linewidth": 1} if len(drawn) > MOST_STEPS / 3 else {})
-            axes.plot(np.append(drawn, drawn[-1]), drawstyle="steps-post", label=label, **line)
-    for axes, label, is_whole in zip(rows, labels, are_whole):
-        style(axes, title=label)
-        axes.yaxis.set_major_locator(_marks(is_whole, most=4))
+            held = np.append(drawn, drawn[-1])  # Each value holds for one step, the last one too.
+            axes.plot(held, drawstyle="steps-post", label=label, **line)
+
+    for axes, title, is_whole in zip(rows, titles, are_whole):
+        style(axes, title=title)
+        axes.yaxis.set_major_locator(_round_ticks(is_whole, most=4))
         axes.margins(x=0, y=0.1)
-    for axes in rows[len(shown) : -1]:  # A tint tells the actions from the observations.
+    action_rows = rows[len(shown) : -1]
+    for axes in action_rows:  # A tint tells the actions from the observations.
         axes.set_facecolor("#f4f7fa")
     rows[-1].set_xlabel("step")
-    rows[-1].xaxis.set_major_locator(_marks(True, most=8))
-    handles, names = rows[0].get_legend_handles_labels()
-    panel.legend(handles, names, loc="outside lower center", ncols=2, frameon=False)
+    rows[-1].xaxis.set_major_locator(_round_ticks(are_whole=True, most=8))
+    handles, labels = rows[0].get_legend_handles_labels()
+    panel.legend(handles, labels, loc="outside lower center", ncols=2, frameon=False)
 
 
-def _draw_the_maps(
-    panel: Any, players: list[Player], varied: list[int], ticks: list[Array], probe: Probe
-) -> None:
+def _draw_the_maps(panel: SubFigure, behaviour: Behaviour) -> None:
     """Give each player a row of maps, with one for each number of the action."""
-    names = probe.actions.names[:MOST_ACTIONS]
-    grid = panel.subplots(len(players), len(names), sharex=True, sharey=True, squeeze=False)
-    across, up = varied
+    players = behaviour.players
+    actions = behaviour.probe.actions
+    names = actions.names[:MOST_ACTIONS]
+    maps = panel.subplots(len(players), len(names), sharex=True, sharey=True, squeeze=False)
+    side = "right" if len(names) == 1 else "bottom"
     for k, name in enumerate(names):
-        taken = np.concatenate([player.mapped[:, k] for player in players])
-        colours, options = _colours(taken, probe.actions.is_whole[k])
-        for axes, player in zip(grid[:, k], players):
-            actions = player.mapped[:, k].reshape(len(ticks[0]), len(ticks[1])).T
-            mesh = axes.pcolormesh(
-                *ticks, actions, shading="nearest", rasterized=True, alpha=0.8, **colours
-            )
-            dots = np.random.default_rng(0).permutation(player.visited)[:MOST_DOTS]
-            axes.scatter(*dots.T[varied], s=9, c="#222222", edgecolors="white", linewidths=0.4)
-            style(axes, probe.observations.names[across], probe.observations.names[up], player.name)
-            axes.grid(False)
-            axes.label_outer()
-            for axis, i in (axes.xaxis, across), (axes.yaxis, up):
-                axis.set_major_locator(_marks(probe.is_whole[i]))
-        side = "right" if len(names) == 1 else "bottom"
-        panel.colorbar(mesh, ax=grid[:, k], label=name, ticks=options, location=side, aspect=30)
+        column = maps[:, k]
+        everyones_actions = np.concatenate([player.grid_actions[:, k] for player in players])
+        scale = _colour_scale(everyones_actions, actions.is_whole[k])
+        for axes, player in zip(column, players):
+            mesh = _colour_the_grid(axes, behaviour.grid, player.grid_actions[:, k], scale)
+            _mark_the_visits(axes, player, behaviour)
+        panel.colorbar(mesh, ax=column, label=name, ticks=scale.choices, location=side, aspect=30)
 
 
-def _colours(actions: Array, are_whole: bool) -> tuple[dict[str, Any], Array | None]:
-    """Return the keywords that colour these actions, and the options to list if they are few."""
+def _colour_the_grid(axes: Axes, grid: Grid, actions: Array, scale: ColourScale) -> QuadMesh:
+    x_values, y_values = grid.values
+    image = actions.reshape(len(x_values), len(y_values)).T
+    return axes.pcolormesh(
+        x_values,
+        y_values,
+        image,
+        cmap=scale.colours,
+        norm=scale.norm,
+        shading="nearest",
+        rasterized=True,
+        alpha=0.8,
+    )
+
+
+def _mark_the_visits(axes: Axes, player: Player, behaviour: Behaviour) -> None:
+    """Put dots on a map for a sample of the player's states, and label its axes."""
+    probe = behaviour.probe
+    across, up = behaviour.grid.varied
+    dots = np.random.default_rng(0).permutation(player.visited)[:MOST_DOTS]
+    axes.scatter(dots[:, across], dots[:, up], s=9, c="#222222", edgecolors="white", linewidths=0.4)
+    style(axes, probe.observations.names[across], probe.observations.names[up], player.name)
+    axes.grid(False)
+    axes.label_outer()
+    axes.xaxis.set_major_locator(_round_ticks(probe.is_whole[across]))
+    axes.yaxis.set_major_locator(_round_ticks(probe.is_whole[up]))
+
+
+def _colour_scale(actions: Array, are_whole: bool) -> ColourScale:
+    """Return a colour for each of a few choices, or else a continuous scale."""
     low = np.nanmin(actions)
     high = np.nanmax(actions)
-    if are_whole and high - low < len(OPTIONS):
-        options = np.arange(low, high + 1)
-        edges = np.append(options, high + 1) - 0.5
-        colours = ListedColormap(OPTIONS[: len(options)])
-        return {"cmap": colours, "norm": BoundaryNorm(edges, len(options))}, options
-    if low < 0 < high:  # Doing nothing is pale.
+    if are_whole and high - low < len(CHOICE_COLOURS):
+        choices = np.arange(low, high + 1)
+        edges = np.append(choices, high + 1) - 0.5
+        colours = ListedColormap(CHOICE_COLOURS[: len(choices)])
+        return ColourScale(colours, BoundaryNorm(edges, len(choices)), choices)
+    if low < 0 < high:  # The scale is centred, so that an action of 0 is pale.
         largest = max(-low, high)
-        return {"cmap": "coolwarm", "norm": Normalize(-largest, largest)}, None
-    return {"cmap": "YlGnBu", "norm": Normalize(low, high)}, None
+        return ColourScale("coolwarm", Normalize(-largest, largest))
+    return ColourScale("YlGnBu", Normalize(low, high))
 
 
-def _draw_the_curves(
-    panel: Any, players: list[Player], varied: int, ticks: Array, probe: Probe
-) -> None:
-    names = probe.actions.names[:MOST_ACTIONS]
-    *rows, visits = panel.subplots(
-        len(names) + 1, sharex=True, height_ratios=[3] * len(names) + [1]
-    )
+def _draw_the_curves(panel: SubFigure, behaviour: Behaviour) -> None:
+    """Draw each number of the action over one observation, above a histogram of the visits."""
+    probe = behaviour.probe
+    (varied,) = behaviour.grid.varied
+    (values,) = behaviour.grid.values
     is_whole = probe.is_whole[varied]
-    marks: dict[str, Any] = {"linestyle": "none", "marker": "o"} if is_whole else {}
-    for k, (axes, name) in enumerate(zip(rows, names)):
-        for player, size in zip(players, (7, 3)):
-            line = LINES[player.name] | marks
-            axes.plot(ticks, player.mapped[:, k], label=player.name, markersize=size, **line)
-        style(axes, title=name)
-        axes.yaxis.set_major_locator(_marks(probe.actions.is_whole[k]))
+    names = probe.actions.names[:MOST_ACTIONS]
+    heights = [3] * len(names) + [1]
+    *rows, histogram = panel.subplots(len(heights), sharex=True, height_ratios=heights)
+
+    for k, axes in enumerate(rows):
+        for player in behaviour.players:
+            line = LINES[player.name] | {"markersize": MARKER_SIZES[player.name]}
+            if is_whole:  # There are no states between whole numbers, so those get dots.
+                line |= {"linestyle": "none", "marker": "o"}
+            axes.plot(values, player.grid_actions[:, k], label=player.name, **line)
+        style(axes, title=names[k])
+        axes.yaxis.set_major_locator(_round_ticks(probe.actions.is_whole[k]))
     rows[0].legend(loc="lower right", bbox_to_anchor=(1, 0.99), ncols=2, frameon=False)
-    bins: Any = BINS
-    if is_whole and np.ptp(ticks) < 2 * BINS:  # Each number gets a bar of its own.
-        bins = np.arange(ticks[0] - 0.5, ticks[-1] + 1)
-    visits.hist(players[0].visited[:, varied], bins, color=GREY, rwidth=0.85)
-    style(visits, probe.observations.names[varied], title="the policy's steps there")
-    visits.xaxis.set_major_locator(_marks(is_whole, most=10))
+
+    bins: int | Array = BINS
+    if is_whole and np.ptp(values) < 2 * BINS:  # Each number gets a bar of its own.
+        bins = np.arange(values[0] - 0.5, values[-1] + 1)
+    policy = behaviour.players[0]
+    histogram.hist(policy.visited[:, varied], bins, color=GREY, rwidth=0.85)
+    style(histogram, probe.observations.names[varied], title="the policy's steps there")
+    histogram.xaxis.set_major_locator(_round_ticks(is_whole, most=10))
 
 
-def _footnote(probe: Probe, ranked: list[int], varied: list[int]) -> str:
+def _footnote(behaviour: Behaviour) -> str:
     """Say what the map holds fixed."""
-    sentences = ["Dots are states that were visited."] if len(varied) == 2 else []
-    others = ranked[len(varied) :]
-    held = [f"{probe.observations.names[i]} = {probe.medians[i]:.3g}" for i in others[:3]]
-    if held:
-        more = f", and {len(others) - 3:,} more" if len(others) > 3 else ""
-        sentences.append(f"Held at their medians: {', '.join(held)}{more}.")
+    probe = behaviour.probe
+    n_varied = len(behaviour.grid.varied)
+    sentences = ["Dots are states that were visited."] if n_varied == 2 else []
+    fixed = behaviour.ranked[n_varied:]
+    if fixed:
+        listed = [f"{probe.observations.names[i]} = {probe.medians[i]:.3g}" for i in fixed[:3]]
+        if len(fixed) > len(listed):
+            listed.append(f"and {len(fixed) - len(listed):,} more")
+        sentences.append(f"Held at their medians: {', '.join(listed)}.")
     if probe.actor.masked:
         sentences.append("Each point has the action mask of the nearest state that was visited.")
     return "\n".join(sentences)

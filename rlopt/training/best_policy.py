@@ -14,7 +14,10 @@ from rlopt.rollout.actor import Actor
 from rlopt.training.history import History
 
 FEWEST_EPISODES = 16  # A smaller batch is judged together with the episodes before it.
-TIES_EVERY = 8  # updates. Of two policies that tie, the later is the safer, but a copy takes time.
+
+# Of two policies that tie, the later is the safer. But a copy takes time, so a tie replaces the
+# kept policy only once in this many updates.
+TIES_EVERY = 8
 
 
 @dataclass
@@ -23,7 +26,7 @@ class Kept:
 
     theta: Array
     features: Features  # with the scale that they had then
-    written_features: Any  # the same, without any guard
+    written_features: Any  # the same, without the guard that checks a user's own features
     episodes: int  # how many the run had played
     score: float  # its mean return in training, which luck may have raised
     # These are the returns of fresh episodes, once the policy has beaten the last one on them.
@@ -31,6 +34,8 @@ class Kept:
 
 
 class BestPolicy:
+    """This watches a run's batches, and keeps a copy of the policy with the highest mean return."""
+
     def __init__(self, actor: Actor, features_are_built_in: bool) -> None:
         self.actor = actor
         self.features_are_built_in = features_are_built_in
@@ -38,26 +43,47 @@ class BestPolicy:
 
     def consider(self, batch: Batch, history: History) -> None:
         """Keep the policy that has just played, if no earlier one did better."""
-        record = self.kept.score if self.kept else -math.inf
-        totals = batch.totals.tolist()
-        score = sum(totals) / len(totals)
-        if score >= record and len(totals) < FEWEST_EPISODES:
+        best_score = self.kept.score if self.kept else -math.inf
+        score = _mean(batch.totals)
+        if score < best_score:
+            return
+
+        # A small batch may have been lucky, so the run's latest episodes must be as good.
+        if len(batch.totals) < FEWEST_EPISODES:
             if history.counts.episodes < FEWEST_EPISODES:
                 return
-            score = min(score, sum(history.returns[-FEWEST_EPISODES:].tolist()) / FEWEST_EPISODES)
-        if score > record or (score == record and history.updates % TIES_EVERY == 0):
+            recent_score = _mean(history.returns[-FEWEST_EPISODES:])
+            score = min(score, recent_score)
+
+        wins_a_tie = score == best_score and history.updates % TIES_EVERY == 0
+        if score > best_score or wins_a_tie:
             self.keep(batch.theta, history.counts.episodes, score)
 
     def keep(self, theta: Array, episodes: int, score: float) -> None:
         """Keep this theta, with a copy of the features as they are now."""
         features = self.actor.features
         written = self.actor.written_features
-        if self.features_are_built_in:  # Those replace their arrays, and never write into them.
-            features = written = object.__new__(type(written))
-            vars(written).update(vars(self.actor.written_features))
-        elif not isinstance(written, functools.partial):  # A plain function learns nothing.
+        is_a_plain_function = isinstance(written, functools.partial)  # It has no state to copy.
+        if self.features_are_built_in:
+            # These replace their arrays and never write into them, so the copy may share them.
+            written = _shallow_copy(written)
+            features = written
+        elif not is_a_plain_function:
             try:
+                # One call copies both, so that the guard's copy wraps the features' copy.
                 features, written = copy.deepcopy((features, written))
             except Exception:  # The run goes on, and its last policy counts as its best.
                 return
         self.kept = Kept(theta.copy(), features, written, episodes, score)
+
+
+def _mean(returns: Array) -> float:
+    """Return the mean. For so few numbers, Python's sum is quicker than NumPy's."""
+    return sum(returns.tolist()) / len(returns)
+
+
+def _shallow_copy(features: Features) -> Features:
+    """Do what `copy.copy` does, without its slow search for a way to copy."""
+    duplicate = object.__new__(type(features))
+    vars(duplicate).update(vars(features))
+    return duplicate
