@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rlopt.assignment.child import unpack
+from rlopt.assignment.child.probing import unpack
 from rlopt.assignment.marking import Key, earned
 from rlopt.assignment.tasks import PERSONAL, Task
 from rlopt.assignment.verdicts import PASSED, Example, Verdict

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rlopt.assignment.child import Outcome, agrees
+from rlopt.assignment.child.probing import Outcome, agrees
 from rlopt.assignment.isolation import Stopped
 from rlopt.assignment.symptoms import symptom
 from rlopt.assignment.task_key import Perturbation, TaskKey

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from rlopt.assignment.child import Outcome
+from rlopt.assignment.child.probing import Outcome
 from rlopt.errors import UserError
 
 MAX_MEGABYTES = 400  # resident, in the child and its own children
@@ -28,6 +28,14 @@ REPEATABLE_ENVIRONMENT = {
     "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MPLBACKEND": "Agg"
 }  # fmt: skip
 TICK = 0.02  # seconds between looks at the child
+
+# The child gets a copy of this package in its working folder. That folder is on its path only for
+# the import, so that the student's code cannot import whatever it may write there.
+CHILD_PACKAGE = Path(__file__).with_name("child")
+START = (
+    "import os, sys; sys.path.insert(0, os.getcwd()); "
+    "from checker_child.server import serve; del sys.path[0]; serve()"
+)
 
 Call = tuple[Any, ...]  # the name of one of the child's actions, and its arguments
 
@@ -41,19 +49,18 @@ class Child:
 
     def __init__(self, user: str | None) -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="rlopt-", ignore_cleanup_errors=True)
-        script, *others = (
-            shutil.copy(Path(__file__).with_name(name), self.folder.name)
-            for name in ("child.py", "edits.py", "stand_ins.py")
-        )
+        package = Path(self.folder.name, "checker_child")
+        package.mkdir()
+        modules = [shutil.copy(path, package) for path in CHILD_PACKAGE.glob("*.py")]
         identity: dict[str, Any] = {}
         if user:
             import pwd
 
             identity = {"user": user, "group": pwd.getpwnam(user).pw_gid, "extra_groups": []}
-            for path in self.folder.name, script, *others:
+            for path in self.folder.name, package, *modules:
                 shutil.chown(path, user)
         self.process = psutil.Popen(
-            [sys.executable, "-B", "-P", script],
+            [sys.executable, "-B", "-P", "-c", START],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=self.folder.name,

@@ -8,7 +8,7 @@ import contextlib
 
 import numpy as np
 
-from rlopt.assignment.child import Outcome, Probe, close, unpack
+from rlopt.assignment.child.probing import Outcome, Probe, close, unpack
 from rlopt.assignment.isolation import Stopped
 from rlopt.assignment.task_key import TaskKey
 from rlopt.assignment.task_runner import TaskRunner

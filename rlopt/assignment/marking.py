@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from rlopt.assignment.child import Outcome
+from rlopt.assignment.child.probing import Outcome
 from rlopt.assignment.definitions import is_begun, misplaced
 from rlopt.assignment.hints import find_hints
 from rlopt.assignment.isolation import Stopped

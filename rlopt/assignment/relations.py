@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlopt.assignment.child import close
+from rlopt.assignment.child.probing import close
 
 TRANSFORMS: dict[str, Callable[[Any], Any]] = {
     "without their signs": np.abs,

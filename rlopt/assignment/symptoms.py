@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlopt.assignment.child import Outcome, Probe, close, unpack
+from rlopt.assignment.child.probing import Outcome, Probe, close, unpack
 from rlopt.assignment.relations import Case, plain, relations
 
 ERRORS = {

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from rlopt.assignment.child import Outcome, Probe
+from rlopt.assignment.child.probing import Outcome, Probe
 
 
 class Perturbation(NamedTuple):

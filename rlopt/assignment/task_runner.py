@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 
-from rlopt.assignment.child import PACKAGES, Outcome, Probe
+from rlopt.assignment.child.probing import PACKAGES, Outcome, Probe
 from rlopt.assignment.isolation import SECONDS_TO_START, Call, Child, Stopped
 from rlopt.assignment.tasks import Task, module_of
 

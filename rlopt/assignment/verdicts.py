@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlopt.assignment.child import Outcome, Probe, agrees
+from rlopt.assignment.child.probing import Outcome, Probe, agrees
 from rlopt.assignment.isolation import Stopped
 from rlopt.assignment.task_key import TaskKey
 from rlopt.assignment.task_runner import TaskRunner

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from agents import natural
-from rlopt.assignment.child import Outcome, agrees, attempt
+from rlopt.assignment.child.probing import Outcome, agrees, attempt
 from rlopt.assignment.tasks import TASKS
 from rlopt.assignment.verdicts import PASSED, WRONG, judge
 

@@ -8,7 +8,7 @@ import pytest
 
 import rlopt
 from experiments.course_findings import FINDINGS, failures
-from rlopt.assignment.child import agrees
+from rlopt.assignment.child.probing import agrees
 from rlopt.assignment.experiments import confirmations, episodes, runs, studies, surfaces
 from rlopt.assignment.experiments.own_work import run_trainer
 from rlopt.assignment.experiments.studies import EXPERIMENTS, starts_as_recorded

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlopt.assignment.child import Outcome, Probe, attempt, unpack
+from rlopt.assignment.child.probing import Outcome, Probe, attempt, unpack
 from rlopt.assignment.marking import Key
 from rlopt.assignment.staff import (
     agent_mistakes,

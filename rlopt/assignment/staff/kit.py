@@ -12,7 +12,7 @@ import jinja2
 import tomli_w
 
 from rlopt.assignment import choice
-from rlopt.assignment.child import REST
+from rlopt.assignment.child.importer import REST
 from rlopt.assignment.handover import ENGINE
 from rlopt.assignment.personal import number
 from rlopt.assignment.staff.config import Course

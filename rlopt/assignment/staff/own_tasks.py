@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlopt.assignment.child import Probe, attempt
+from rlopt.assignment.child.probing import Probe, attempt
 from rlopt.assignment.staff.probes import probe
 from rlopt.assignment.staff.questions import BUILT_IN, SECTIONS, check_keys
 from rlopt.assignment.tasks import PERSONAL, TASKS, Task

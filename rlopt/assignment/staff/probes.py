@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlopt.assignment.child import Outcome, Probe, attempt
+from rlopt.assignment.child.probing import Outcome, Probe, attempt
 from rlopt.assignment.choice import DECAYS
 
 WITH_EPS = ("adagrad", "rmsprop", "adam")

@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 from typing import Any
 
-from rlopt.assignment.child import REST
+from rlopt.assignment.child.importer import REST
 from rlopt.assignment.staff import excerpts
 from rlopt.assignment.staff.config import Course
 from rlopt.assignment.tasks import GIVEN, OPTIMIZERS, TASKS, files_of, solution_file

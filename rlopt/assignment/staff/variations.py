@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rlopt.assignment.child import Outcome, Probe, agrees, attempt, close, unpack
+from rlopt.assignment.child.probing import Outcome, Probe, agrees, attempt, close, unpack
 from rlopt.assignment.staff.probes import probe, record
 from rlopt.assignment.task_key import Perturbation
 

@@ -1,7 +1,4 @@
-"""JSON cannot carry a function, so a probe holds numbers from which a stand-in for it is made.
-
-This file runs in the child process, so it imports nothing from rlopt.
-"""
+"""JSON cannot carry a function, so a probe holds numbers from which a stand-in for it is made."""
 
 from collections.abc import Callable
 
