@@ -3,16 +3,16 @@
 import importlib
 import importlib.util
 import sys
-from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any
 
 from .probing import PACKAGES, BadAnswer
 
 REST = ".rest"  # After a file's name, this names the part of its module that students are spared.
 
 
-class SourceImporter(Loader):
+class SourceImporter:
     """This importer serves `agents` and `rlopt` from the files that the parent sent.
 
     It looks nowhere else, so neither an installed rlopt nor a stale .pyc can answer for the
@@ -44,7 +44,11 @@ class SourceImporter(Loader):
         file = name.replace(".", "/") + ".py"
         if name not in PACKAGES and file not in self.files:
             raise ModuleNotFoundError(f"{file} is not among the files that are handed in")
-        return ModuleSpec(name, self, origin=file, is_package=name in PACKAGES)
+        loader: Any = self  # It has a loader's methods. Their base class is slow to import.
+        return ModuleSpec(name, loader, origin=file, is_package=name in PACKAGES)
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Leave it to Python to make the empty module."""
 
     def exec_module(self, module: ModuleType) -> None:
         """Run the student's file, and then the given rest of the same module."""

@@ -20,7 +20,6 @@ import numpy as np
 
 from .importer import SourceImporter
 from .probing import BadAnswer, Outcome, Probe, attempt, outcome_of_error
-from .repair import find_repair
 
 MAX_PRINTED = 1000  # bytes kept of what one call prints
 
@@ -54,6 +53,8 @@ class Actions:
         self, module: str, block: str, probes: list[Probe], right: list[list[list]]
     ) -> Outcome:
         """Return any hint as the outcome's `error`. `right` has each right version's outcomes."""
+        from .repair import find_repair  # Most processes never search, and start sooner without it.
+
         loaded = self.modules[module]
         source = self.importer.text(str(loaded.__file__))
         right_versions = [[Outcome(*fields) for fields in version] for version in right]
