@@ -1,9 +1,11 @@
 """These experiments train agents. Each is sized so that chance cannot reverse its findings."""
 
+import functools
+
 import numpy as np
 from matplotlib.axes import Axes
 
-from rlopt.assignment.experiments import runs
+from rlopt.assignment.experiments import bias, runs
 from rlopt.assignment.experiments.design import (
     FIRST,
     LAST,
@@ -88,7 +90,7 @@ def step() -> Experiment:
             f"{title}: how far the policy moves",
             KL,
             first_updates,
-            _trials(CARTPOLE, variants, first_updates),
+            trials,
             FIRST,
             log=True,
             limits=(1e-6, 100),
@@ -158,22 +160,31 @@ def batch() -> Experiment:
 BASELINES = "none", "leave-one-out"
 SMALL_BATCHES: Settings = {**CARTPOLE, "batch": 8, "lr": 0.003}
 TRAINED_FOR = Axis("episodes that the policy has learned from", np.array([8, 32, 56, 80]))
+HALF_TRAINED = 48  # episodes
+
+
+@functools.cache
+def run_with_a_baseline(seed: int) -> runs.Record:
+    """Return the run that panel (a) shows, and whose policies panels (c) and (d) examine."""
+    keep_at = [*TRAINED_FOR.values.tolist(), HALF_TRAINED]
+    return runs.train(SMALL_BATCHES, CARTPOLE_EPISODES.values, seed, keep_at=keep_at)
 
 
 def variance_in_training(baseline: str) -> Trial:
     """Return the trial that tries this baseline on the policies of one and the same run."""
+    settings = {**SMALL_BATCHES, "baseline": baseline}
 
     def trial(seed: int) -> Measures:
-        thetas = [runs.theta_after(n, SMALL_BATCHES, seed) for n in TRAINED_FOR.values.tolist()]
-        settings = {**SMALL_BATCHES, "baseline": baseline}
-        return {VARIANCE: np.array([runs.variance_at(x, settings, 5, seed) for x in thetas])}
+        thetas = run_with_a_baseline(seed).thetas
+        variances = [runs.variance_at(thetas[n], settings, 5, seed) for n in TRAINED_FOR.values]
+        return {VARIANCE: np.array(variances)}
 
     return trial
 
 
 def draw_gradients(axes: Axes, seed: int) -> None:
     """Draw two entries of many estimates of one gradient, with and without a baseline."""
-    theta = runs.theta_after(48, SMALL_BATCHES, seed)
+    theta = run_with_a_baseline(seed).thetas[HALF_TRAINED]
     for baseline, colour in zip(BASELINES, PALETTE):
         gradients = runs.gradients_at(theta, {**SMALL_BATCHES, "baseline": baseline}, 80, seed)
         _, pushing_right = np.split(gradients, 2, axis=1)
@@ -188,6 +199,8 @@ def baselines() -> Experiment:
     def returns_at(lr: float) -> Panel:
         variants: Variants = {name: {"baseline": name, "lr": lr} for name in BASELINES}
         trials = _trials(SMALL_BATCHES, variants, CARTPOLE_EPISODES)
+        if lr == SMALL_BATCHES["lr"]:
+            trials["leave-one-out"] = lambda seed: run_with_a_baseline(seed).measures
         return _cartpole_returns(f"SGD at η {lr}", trials)
 
     variances = {name: variance_in_training(name) for name in BASELINES}
@@ -208,15 +221,88 @@ def _on_pendulum(title: str, trials: dict[str, Trial], causes: dict[str, str]) -
     return Experiment(8, [row], runs.starts(PENDULUM))
 
 
+WITH_A_CRITIC: Settings = {**PENDULUM, "gamma": 0.99, "agent_args": TEXTBOOK}
+GOOD_CRITIC: Settings = {}  # This one has the usual 64 cosines.
+POOR_CRITIC: Settings = {"cosines": 2}  # These are too few to follow the true values.
+LAMBDAS = Axis("λ", np.array([0, 0.5, 0.9, 1]))
+BIAS_AFTER = 40, 56  # episodes of training
+GOOD_BIAS = "good critic's error in degrees"
+POOR_BIAS = "poor critic's error in degrees"
+
+
+@functools.cache
+def run_with_a_critic(seed: int) -> runs.Record:
+    """Return the run at λ = 0.9 that panel (a) shows, and on whose policies bias is measured."""
+    x = PENDULUM_EPISODES.values
+    return runs.train(WITH_A_CRITIC, x, seed, with_advantages=True, keep_at=BIAS_AFTER)
+
+
+def bias_by_lambda(seed: int) -> Measures:
+    angles = [
+        bias.angles(theta, WITH_A_CRITIC, [GOOD_CRITIC, POOR_CRITIC], LAMBDAS.values, seed)
+        for theta in run_with_a_critic(seed).thetas.values()
+    ]
+    good, poor = np.mean(angles, axis=0)
+    return {GOOD_BIAS: good, POOR_BIAS: poor}
+
+
 def critic() -> Experiment:
-    variants: Variants = {
-        "no critic": {"baseline": "leave-one-out"},
-        "λ 1": {"gae_lambda": 1},
-        "λ 0.9": {},
+    orange, blue, green, pink = PALETTE
+    colours = {"λ 0": pink, "λ 0.9": green, "λ 1": blue, "no critic": orange}
+
+    def trial(**settings: object) -> Trial:
+        x = PENDULUM_EPISODES.values
+        return runs.learning({**WITH_A_CRITIC, **settings}, x, with_advantages=True)
+
+    def row(title: str, trials: dict[str, Trial], its_bias: str) -> Row:
+        own_colours = tuple(colours[label] for label in trials)
+        returns = Panel(
+            title,
+            RETURN,
+            PENDULUM_EPISODES,
+            trials,
+            SECOND_HALF,
+            limits=(-1600, 0),
+            colours=own_colours,
+        )
+        noise = Panel(
+            "The noise in the score's weights",
+            ADVANTAGES,
+            PENDULUM_EPISODES,
+            trials,
+            TYPICAL,
+            log=True,
+            limits=(1, 3e4),
+            median=True,
+            colours=own_colours,
+        )
+        wrong_way = Panel(
+            "The bias in the estimate of g",
+            its_bias,
+            LAMBDAS,
+            {"angle to the true g": bias_by_lambda},
+            Summary("at λ 0", FIRST.of),
+            limits=(0, 150),
+            median=True,
+            colours=(COLOURS["sgd"],),
+        )
+        return [returns, noise, wrong_way]
+
+    with_the_good_one: dict[str, Trial] = {
+        "λ 0": trial(gae_lambda=0),
+        "λ 0.9": lambda seed: run_with_a_critic(seed).measures,
+        "λ 1": trial(gae_lambda=1),
+        "no critic": trial(baseline="leave-one-out"),
     }
-    common = {**PENDULUM, "gamma": 0.99, "agent_args": TEXTBOOK}
-    trials = _trials(common, variants, PENDULUM_EPISODES, with_advantages=True)
-    return _on_pendulum("PPO at γ 0.99", trials, {ADVANTAGES: "The noise in the score's weights"})
+    with_the_poor_one = {
+        "λ 0": trial(gae_lambda=0, baseline_args=POOR_CRITIC),
+        "λ 1": trial(gae_lambda=1, baseline_args=POOR_CRITIC),
+    }
+    rows = [
+        row("PPO with a good critic", with_the_good_one, GOOD_BIAS),
+        row("PPO with a poor critic", with_the_poor_one, POOR_BIAS),
+    ]
+    return Experiment(8, rows, runs.starts(PENDULUM))
 
 
 def trust() -> Experiment:
