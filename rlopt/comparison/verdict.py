@@ -10,6 +10,7 @@ from rlopt.comparison.config import MAX_RUNS
 from rlopt.comparison.contenders import words
 from rlopt.comparison.plan import Plan
 from rlopt.comparison.standings import Ranking, Standing
+from rlopt.comparison.statistics import ALPHA
 from rlopt.comparison.tables import counted, score_name, style_for
 from rlopt.intervals import Estimate
 from rlopt.training.summary import resume_command
@@ -25,6 +26,7 @@ def sentences(
     """Return the answer, and after it any warning that bears on what to do."""
     said = answer(overall)
     if overall.leaders and len(overall.ranked[0].scores) > 1:
+        said += _wins_that_may_be_luck(overall)
         said += _exceptions(overall, tasks)
         if overall.judgement.doubts:
             said.append(f"{_doubts(overall)} {_what_would_settle(plan, overall, folder)}".lstrip())
@@ -169,6 +171,22 @@ def _what_would_settle(plan: Plan, ranking: Ranking, folder: Path | None) -> str
     if folder:
         return f"{said}:\n{resume_command('compare', folder)} --minutes {allowed}"
     return f"{said}: compare again with minutes={allowed + 1}, which in a shell is --minutes."
+
+
+def _wins_that_may_be_luck(ranking: Ranking) -> Iterator[str]:
+    """With --against, each pair is judged alone. Of many contenders, one may then win by luck."""
+    contrasts = ranking.judgement.contrasts
+    unsure = [
+        label
+        for label, pair in contrasts.items()
+        if pair.outcome == "better" and pair.ahead == label
+        if (pair.p_value_holm or 0) >= ALPHA
+    ]
+    if unsure:
+        yield (
+            f"{len(contrasts)} contenders were tested, so one could win by luck. After Holm's "
+            f"correction for that, {_are(unsure)} no longer clearly ahead."
+        )
 
 
 def _exceptions(overall: Ranking, tasks: Mapping[str, Ranking]) -> Iterator[str]:

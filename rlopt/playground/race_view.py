@@ -90,7 +90,7 @@ def _row(runner: Runner, runners: list[Runner], scene: Race) -> dict[str, Any]:
         _column(gradient, "What the rule was given for this step.", _from_step_1(path.gradients)),
         _column("step", "How far each parameter moved.", _from_step_1(path.moves)),
         _column("effective rate", "The step over the gradient.", _from_step_1(path.rates)),
-        _column("position θ", "Where this step has led.", path.points),
+        _column("θ after the step", "Where this step has led.", path.points),
         _column(landscape.height, "The height at this point.", path.heights[:, None]),
     ]
     return {

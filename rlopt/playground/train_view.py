@@ -115,7 +115,7 @@ def _scores(team: Team) -> dict[str, Any]:
             "mean return [95% interval]": mean_interval(returns.mean(axis=1)).text(),
             "over the last 100 episodes": mean_interval(team.endings).text(),
             "worst seed's last 100": f"{team.endings.min():.4g}",
-            "diverged": f"{team.n_diverged} of {len(returns)}",
+            "seeds whose numbers overflowed": f"{team.n_diverged} of {len(returns)}",
         },
     }
 

@@ -11,6 +11,7 @@ import pytest
 
 import rlopt
 from rlopt import compare, train
+from rlopt.comparison.verdict import _wins_that_may_be_luck
 
 pytestmark = pytest.mark.usefixtures("workdir", "no_pictures")
 SMALL = {"episodes": 64, "seeds": 4, "tunings": 2, "trials": 3, "tune_seeds": 2, "jobs": 1}
@@ -134,6 +135,17 @@ def test_against_one_contender_no_result_moves_when_others_join():
     (alone,), among = two.pairs, four.overall.judgement.contrasts["sgd"]
     assert (alone.difference, alone.p_value) == (among.difference, among.p_value)
     assert len(four.pairs) == 3 and "p (Holm)" in str(four)
+
+
+def test_a_win_that_does_not_survive_the_correction_is_called_unsure():
+    result = rlopt.compare_optimizers(
+        ["adam", "sgd,lr=1e-9"], lr=0.2, episodes=64, seeds=8, against="sgd,lr=1e-9", jobs=1
+    )
+    (pair,) = result.pairs
+    assert pair.outcome == "better" and not list(_wins_that_may_be_luck(result.overall))
+    pair.p_value_holm = 0.2
+    (said,) = _wins_that_may_be_luck(result.overall)
+    assert "adam is no longer clearly ahead" in said
 
 
 @pytest.mark.parametrize("metric", ["mean", "final"])

@@ -132,7 +132,7 @@ def test_the_race(serve, new_tab, expect, monkeypatch):
         "g = −gradient": near(second),
         "step": near(points[2] - points[1]),
         "effective rate": near((points[2] - points[1]) / second),
-        "position θ": near(points[2]),
+        "θ after the step": near(points[2]),
         "loss": near(RAVINE.f(*points[2])),
     }
     expect(tab.get_by_role("region", name="adam")).to_contain_text("v ← β₂·v + (1 − β₂)·g²")
@@ -150,7 +150,7 @@ def test_the_race(serve, new_tab, expect, monkeypatch):
     tab.locator("#figure").press("ArrowUp")
     settled(tab).get_by_role("slider", name="adam step size").press("ArrowRight")
     expected = path("ravine", (-4, 1.08), 16, opt="adam", lr=0.21, opt_args={"beta1": 0})
-    assert numbers(tab, "adam")["position θ"] == near(expected.points[-1])
+    assert numbers(tab, "adam")["θ after the step"] == near(expected.points[-1])
     expect(tab.locator(".keys text", has_text="before")).to_have_text(
         "before: adam, step size 0.2, β₁ = 0"
     )
@@ -173,7 +173,7 @@ def test_the_race(serve, new_tab, expect, monkeypatch):
     tab.locator(".start circle").hover()
     tab.mouse.down()
     tab.locator(".optimum path").hover(force=True)
-    assert abs(np.array(numbers(tab, "adam")["position θ"])).max() < 0.05  # while it is held
+    assert abs(np.array(numbers(tab, "adam")["θ after the step"])).max() < 0.05  # while it is held
     tab.mouse.up()
 
     slider = tab.get_by_role("slider", name="adam β").bounding_box()

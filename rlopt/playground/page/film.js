@@ -65,6 +65,6 @@ export class Film {
     this.position = position;
     this.image.src = `data:image/jpeg;base64,${frame.image}`;
     this.image.hidden = false;
-    this.count.textContent = `${outcome}Move ${position}${length}, with ${frame.return} so far.`;
+    this.count.textContent = `${outcome}Move ${position}${length}, earned ${frame.return} so far.`;
   }
 }
