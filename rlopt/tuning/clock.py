@@ -9,6 +9,7 @@ SHARE_FOR_SCORING = 0.04
 MOST_SCORING_SECONDS = 20.0
 FILE_SECONDS = 1.0  # for writing the result's folder, which has to load the plotting library
 LARGEST_SHARE_FOR_THE_END = 0.25
+EPISODES_FOR_A_SECOND = 100_000  # of the user's. Writing their rows takes under a tenth of it.
 
 # Scoring is given up once the time is overrun by this share, or has had this long if that is later.
 OVERRUN = 0.06
@@ -35,6 +36,11 @@ class Clock:
         """Return when the last trial must be over, in seconds after the beginning."""
         for_the_end = FILE_SECONDS + max(self.scoring_seconds, self.least_scoring_seconds)
         return self.seconds - min(for_the_end, LARGEST_SHARE_FOR_THE_END * self.seconds)
+
+    @property
+    def most_episodes(self) -> float:
+        """Return how many episodes a trial may have, if its folder is to be written in time."""
+        return EPISODES_FOR_A_SECOND * self.seconds
 
     @property
     def seconds_left_at_most(self) -> float:

@@ -132,7 +132,8 @@ def _scores(findings: Findings) -> list[str]:
 def _learner(config: Config) -> str:
     policy = f"a {short_name(config.policy)} policy"
     if config.policy == "mlp":
-        policy = f"hidden layers of {' and '.join(map(str, config.hidden))} units"
+        layers = "a hidden layer" if len(config.hidden) == 1 else "hidden layers"
+        policy = f"{layers} of {' and '.join(map(str, config.hidden))} units"
     if config.features == "tiles":
         policy += " on tiles"
     return f"{short_name(config.agent)} with {short_name(config.opt)} and {policy}"
@@ -148,7 +149,7 @@ def _next_steps(run: TunedRun) -> list[str]:
 
     greedy = ["--greedy"] if run.findings.greedy else []
     against = ["--against", run.findings.against] if run.findings.against else []
-    more = ["--episodes", max(20, 10 * len(run.findings.returns))]
+    more = ["--episodes", max(20, len(run.findings.returns))]
     lines = [
         f"Files:       {folder}",
         f"Evaluate:    {command('evaluate', folder, *greedy, *against, *more)}",

@@ -119,6 +119,7 @@ class Search:
             Trial,
             seconds=stage.seconds,
             most_seconds=self.end - started,
+            most_steps=self.clock.most_episodes * self.space.episode_length,
             episodes=episodes,
             scoring_seconds=2 * episodes * self.space.episode_seconds,
         )

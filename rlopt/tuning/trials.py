@@ -107,6 +107,7 @@ class Pacing(Job):
 class Trial(Job):
     seconds: float | None  # If this is None, the config's own budget holds.
     most_seconds: float  # After these, the search is over, and the run is scored as it stands.
+    most_steps: float
     episodes: int  # on which the policy is scored, in each of the two ways of acting
     scoring_seconds: float  # about what that takes in plain Python
 
@@ -122,7 +123,7 @@ class Trial(Job):
         if self.seconds:
             pace = self._pace(config, SHARE_FOR_PACING * self.seconds)
             seconds = min(self.seconds, end - time.monotonic())  # Compiling may have taken some.
-            steps = pace * self._training_seconds(seconds)
+            steps = min(pace * self._training_seconds(seconds), self.most_steps)
             config = config.with_(episodes=None, steps=max(1, int(rounded(steps, 2))))
 
         with self._training(config) as training:

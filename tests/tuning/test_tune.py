@@ -16,7 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rlopt
 from rlopt import evaluate
-from rlopt.tuning import search
+from rlopt.tuning import clock, search
 from rlopt.tuning.keeper import Keeper
 from rlopt.tuning.stages import Stage
 
@@ -209,3 +209,8 @@ def test_importing_the_module_does_not_hide_the_function():
     code = "import rlopt.tune\nfrom rlopt import tune\nassert tune is rlopt.tune\ntune(minutes=-1)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "--minutes must be" in done.stderr
+
+
+def test_a_trial_has_no_more_episodes_than_can_be_written_in_time(monkeypatch):
+    monkeypatch.setattr(clock, "EPISODES_FOR_A_SECOND", 10)
+    assert len(rlopt.tune(env=FOLLOW, batch=2, **BRIEF).returns) <= 20
