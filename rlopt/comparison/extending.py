@@ -53,6 +53,7 @@ def extended(saved: Plan, new: Plan, given: set[str]) -> Plan:
         families=list(families.values()),
         history=list(saved.history),
         files=saved.files,
+        playoff_lead=saved.playoff_lead,
         reached=dict(saved.reached) if keeps_its_looks else {},
         seconds=dict(saved.seconds),
     )

@@ -25,6 +25,7 @@ FORMAT = 4
 PLAN = "comparison.json"
 SIZES = ("metric", "seeds", "tunings", "trials", "tune_seeds")
 TERMS = ("against", "margin")  # of the judgement, which a resume may change
+PLAYOFF_LEAD = 1.5  # standard errors, by which a setting must beat the default to be recommended
 PROGRESS = ("repeats_looks", "reached", "seconds", "runs")
 
 
@@ -147,6 +148,7 @@ class Plan:
     history: list[dict[str, Any]] = field(default_factory=list)  # each call's command and versions
     files: list[str] = field(default_factory=list)  # those in the folder that are rlopt's
     repeats_looks: bool = False  # whether runs may be added after the first round
+    playoff_lead: float = PLAYOFF_LEAD
     reached: dict[str, int] = field(default_factory=dict)  # each label's look, under --minutes
     seconds: dict[str, float] = field(default_factory=dict)  # of a label's run, on average
     runs: int | None = None  # how many there are, once the comparison is finished
@@ -214,6 +216,7 @@ class Plan:
             "entries": [vars(entry) | {"config": entry.config.to_toml()} for entry in self.entries],
             "history": self.history,
             "files": self.files,
+            "playoff_lead": self.playoff_lead,
             **{name: getattr(self, name) for name in PROGRESS},
         }
 
@@ -235,6 +238,7 @@ class Plan:
             ],
             plan["history"],
             plan["files"],
+            playoff_lead=plan.get("playoff_lead", 1.0),  # Plans without it were made with 1.
             **{name: plan[name] for name in PROGRESS if name in plan},
         )
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from agents.episodes import Array
 from rlopt.comparison import seeds
 from rlopt.comparison.outcomes import Key, Values
-from rlopt.comparison.plan import Entry, Plan
+from rlopt.comparison.plan import PLAYOFF_LEAD, Entry, Plan
 from rlopt.comparison.samples import Sample, side_by_side
 from rlopt.comparison.statistics import Mean
 from rlopt.comparison.steps import Steps
@@ -44,24 +44,25 @@ def played_off(plan: Plan, entries: Sequence[Entry], winners: Sequence[Values]) 
         samples.append(Sample("", tasks, runs, is_tuned=False))
     samples = side_by_side(samples, plan.protocol.metric)
     failures = [int(sample.failed.sum()) for sample in samples]
-    chosen = candidates[best_of([sample.scores for sample in samples], failures)]
+    scores = [sample.scores for sample in samples]
+    chosen = candidates[best_of(scores, failures, plan.playoff_lead)]
 
     on = seeds.of_phase(plan.seed, "fresh", fresh_seeds(plan, len(tasks)))
     yield _keys(entries, scoring, chosen, on)
     return chosen
 
 
-def best_of(scores: Sequence[Array], failures: Sequence[int]) -> int:
+def best_of(scores: Sequence[Array], failures: Sequence[int], lead: float = PLAYOFF_LEAD) -> int:
     """Return the place of the best candidate, among those that diverged least.
 
-    The first is the default. Another has to beat it by a standard error, since the best of several
-    is likely to have been lucky.
+    The first is the default. Another has to beat it by `lead` standard errors, since the best of
+    several is likely to have been lucky.
     """
     safest = [place for place, count in enumerate(failures) if count == min(failures)]
     if 0 not in safest:
         return max(safest, key=lambda place: scores[place].mean())
     leads = {place: Mean.of(scores[place] - scores[0]) for place in safest}
-    clearly_ahead = [place for place in safest if leads[place].value > leads[place].error]
+    clearly_ahead = [place for place in safest if leads[place].value > lead * leads[place].error]
     return max(clearly_ahead, key=lambda place: leads[place].value, default=0)
 
 

@@ -147,6 +147,9 @@ def test_the_default_wins_a_play_off_unless_it_is_clearly_behind_or_diverges():
     default = about(470, 5, 0, n=16)
     lucky, better = about(472, 40, 1, n=16), about(476, 5, 2, n=16)
     assert playoff.best_of([default, lucky], [0, 0]) == 0
+    narrow = default + np.tile([4.2, -2.2], 8)  # This leads by 1.2 standard errors.
+    assert playoff.best_of([default, narrow], [0, 0]) == 0
+    assert playoff.best_of([default, narrow], [0, 0], lead=1) == 1
     assert playoff.best_of([default, lucky, better], [0, 0, 0]) == 2
     assert playoff.best_of([default, lucky, better], [0, 0, 1]) == 0
     assert playoff.best_of([better, default, lucky], [1, 0, 0]) == 2

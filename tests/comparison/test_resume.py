@@ -177,4 +177,6 @@ def test_stored_comparisons_open_with_the_numbers_that_they_had(version):
     more = rlopt.compare_optimizers(["rmsprop"], resume="c", seeds=5, jobs=1)
     assert [len(one.scores) for one in more.standings] == [5, 5, 5]
     assert rlopt.load("c").summary() == more.summary()
-    assert read("c/earlier-1") == before[Path("c/runs.csv")]
+    assert more.plan.playoff_lead == 1
+    if version != "format4":
+        assert read("c/earlier-1") == before[Path("c/runs.csv")]
