@@ -11,12 +11,12 @@ from gymnasium.utils.env_checker import check_env
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rlopt
-from experiments.field import flattened, held_out, measure, tables, tuning
+from experiments.field import flattened, held_out, later, measure, tables, tuning
 from experiments.field.__main__ import main
 from experiments.field.registry import TASKS
 from experiments.field.scoring import by_hand, mask_of, play, trained
 
-OWN = [*tuning.TASKS, *held_out.TASKS]
+OWN = [*tuning.TASKS, *held_out.TASKS, *later.TASKS]
 # The tasks go by number, so that a test's name gives nothing of the held-out half away.
 each_task = pytest.mark.parametrize("task", OWN, ids=[f"{t.half}-{k}" for k, t in enumerate(OWN)])
 
