@@ -37,6 +37,8 @@ def build(argv: Sequence[str]) -> None:
         tasks = course.set_tasks() | course.personal_tasks()
         scored = {name: task.points for name, task in tasks.items() if task.points}
         print(f"Tasks: {', '.join(scored)} ({sum(scored.values()):g} points)")
+        if questions := course.asked():
+            print(f"Written questions: {', '.join(questions)} ({course.written_total:g} points)")
         for name in (name for name in tasks if name not in scored):
             option = flag(f"{name}_points")
             print(f"{tasks[name].title}: checked and reported; {option} would score it")

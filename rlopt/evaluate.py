@@ -85,6 +85,7 @@ def _print_the_score(run: "Run", options: Options) -> None:
     scores = run.scores(options.episodes, options.greedy)
     print(f"{_heading(run, options)} of at most {int(scores.lengths.max()):,} steps")
     print(f"Mean return: {_with_its_interval(mean_interval(scores.returns))}")
+    print(f"Worst episode: {scores.returns.min():.5g}")
 
 
 def _print_the_match(run: "Run", rule: "Rule", options: Options) -> None:
@@ -96,6 +97,7 @@ def _print_the_match(run: "Run", rule: "Rule", options: Options) -> None:
     print(f"The rule's:  {mean_interval(match.rule).text('.5g')}")
     print(f"Difference:  {match.difference.text('+.5g')}")
     print(match.verdict)
+    print(f"Worst episode: {match.policy.min():.5g}, and the rule's: {match.rule.min():.5g}")
 
 
 def _heading(run: "Run", options: Options) -> str:
@@ -104,7 +106,7 @@ def _heading(run: "Run", options: Options) -> str:
     kind = "Greedy" if options.greedy else "Sampled"
     changes = "".join(f", {key}={value}" for key, value in options.env_args.items())
     task = short_name(run.config.env) + changes
-    return f"{kind} policy on Gymnasium's {task}, {options.episodes:,} fresh episodes"
+    return f"{kind} policy on {task}, {options.episodes:,} fresh episodes"
 
 
 def _which(run: "Run") -> str:

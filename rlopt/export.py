@@ -22,7 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     run = load(folder, **reading.parts())
     path = (run.best if reading.best else run).export(file)
-    print(f"Wrote the {'best' if reading.best else 'last'} policy to {path}")
+    which = "best " if reading.best else "last "
+    print(f"Wrote the {'' if run.best is run else which}policy to {path}")
     return 0
 
 

@@ -86,7 +86,8 @@ def _caption(ranking: Ranking) -> str:
     tuned = " after tuning" if ranking.judgement.is_tuned else ""
     return (
         f"{tables.score_name(ranking).capitalize()} {where}{tuned}, with 95% intervals. Bold marks "
-        f"the best contender and those shown to be within {rules.margin:{style}} of it. "
+        f"the best contender and those shown to be equivalent to it, at a margin of "
+        f"{rules.margin:{style}}. "
         f"Differences are from {ranking.judgement.pivot}, on the seeds that both contenders have."
     )
 

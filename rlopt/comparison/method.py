@@ -7,10 +7,12 @@ from rlopt.comparison.plan import Plan
 from rlopt.comparison.standings import Ranking
 from rlopt.comparison.statistics import TRIMMED
 from rlopt.comparison.tables import counted, score_name, style_for
+from rlopt.settings.parts import short_name
 
 
 def paragraph(plan: Plan, overall: Ranking, tasks: Iterable[Ranking]) -> str:
-    said = [_runs(plan, list(tasks)), _tuning(plan, overall), _verdicts(plan, overall)]
+    said = [_runs(plan, list(tasks)), _learner(plan), _tuning(plan, overall)]
+    said.append(_verdicts(plan, overall))
     if any(standing.diverged for standing in overall.standings):
         said.append("What a diverged run missed was counted as the worst episode of any run.")
     return " ".join(said)
@@ -23,9 +25,35 @@ def _runs(plan: Plan, rankings: list[Ranking]) -> str:
     said = f"We compared {counted(len(plan.labels), 'contender')} on {', '.join(tasks)} "
     said += f"with {f'rlopt {version}'.strip()}. A run was scored by its {names}."
     if len(plan.tasks) > 1:
-        said += " Scores were normalized for each task, from untrained at 0 to successful at 1,"
-        said += " and averaged over these tasks."
+        ends = [f"{task.low:.4g} to {task.high:.4g} on {task.name}" for task in plan.tasks]
+        said += " Scores were normalized for each task, from untrained at 0 to successful at 1"
+        said += f" ({', '.join(ends)}), and averaged over these tasks."
     return said
+
+
+def _learner(plan: Plan) -> str:
+    def values_of(setting: str) -> str:
+        values = (getattr(entry.config, setting) for entry in plan.entries)
+        return " or ".join(dict.fromkeys(short_name(str(value)) for value in values))
+
+    return (
+        f"The learner was {values_of('agent')}, the policy was {values_of('policy')}, and a batch "
+        f"had {values_of('batch')} episodes."
+    )
+
+
+def _searched(plan: Plan) -> str:
+    """Return what was tuned, and for whom. The rate's range follows the rule, so it has none."""
+    labels_by_search: dict[str, dict[str, None]] = {}
+    for entry in plan.entries:
+        ranges = {
+            name: f"{name} from {low:g} to {high:g}" for name, (low, high, _) in entry.space.items()
+        }
+        rate = {"lr": "the learning rate"} if entry.tunes_rate else {}
+        searched = ", ".join((rate | ranges).values()) or "nothing"
+        labels_by_search.setdefault(searched, {})[entry.label] = None
+    clauses = [f"{what} for {', '.join(labels)}" for what, labels in labels_by_search.items()]
+    return f"We tuned {'; '.join(clauses)}."
 
 
 def _tuning(plan: Plan, overall: Ranking) -> str:
@@ -38,6 +66,7 @@ def _tuning(plan: Plan, overall: Ranking) -> str:
     tunings = [plan.looks.tunings(plan.looks.look_with(count)) for count in seeds]
     runs = tuning.cost(protocol.trials, protocol.tune_seeds)
     said = (
+        f"{_searched(plan)} "
         f"On each task, each contender had {_span(tunings)} independent tunings, each a search of "
         f"{protocol.trials} quasi-random settings in {runs} runs. The winners shared "
         f"{_span(seeds)} further seeds, from the same series for all contenders."
@@ -60,8 +89,10 @@ def _verdicts(plan: Plan, overall: Ranking) -> str:
     else:
         test = "All pairs were tested, paired by seed and with Holm's correction,"
     said = (
-        f"{test} at the 5% level. Two contenders were called equivalent if the 95% interval for "
-        f"their difference lay within a margin of {rules.margin:{style}}."
+        f"{test} at the 5% level. Two contenders were called equivalent if each had at least "
+        f"{rules.runs_for_equivalence:,} scored runs in all, and if two 95% intervals for their "
+        f"difference both lay within a margin of {rules.margin:{style}}: the one that is reported, "
+        "and one for the plain means that is lengthened on both sides to allow for rare collapses."
     )
     if plan.repeats_looks:
         said += (

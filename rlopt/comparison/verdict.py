@@ -154,7 +154,21 @@ def _doubts(ranking: Ranking) -> str:
     clauses = [f"{_listed(ahead)} led {pivot} by {_sizes(ahead, style)}"] if ahead else []
     if behind:
         clauses.append(f"{_listed(behind)} trailed {pivot} by {_sizes(behind, style)}")
-    return f"Undecided: {' and '.join(clauses)}, but these runs cannot tell whether that matters."
+    said = f"Undecided: {' and '.join(clauses)}, but these runs cannot tell whether that matters."
+
+    # A reader who sees an interval inside the margin would otherwise expect "as good".
+    margin = ranking.rules.margin
+    inside = [
+        pair.other_than(pivot)
+        for pair in ranking.judgement.doubts
+        if pair.difference.lies_within(-margin, margin)
+    ]
+    if inside:
+        said += (
+            f" For {_listed(inside)}, the interval is already within the margin, but there are "
+            "still too few runs or tunings to rule out a rare collapse."
+        )
+    return said
 
 
 def _what_would_settle(plan: Plan, ranking: Ranking, folder: Path | None) -> str:

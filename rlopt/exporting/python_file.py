@@ -79,9 +79,11 @@ def _place(leaf: Leaf) -> str:
 
 
 def _about(recipe: Recipe) -> dict[str, str]:
+    names = {"their order": "; ".join(recipe.observation_names)} if recipe.observation_names else {}
     return {
         "run": recipe.title,
         "observations": " ".join(str(recipe.observation_space).split()),
+        **names,
         "actions": " ".join(str(recipe.action_space).split()),
     }
 

@@ -11,7 +11,7 @@ from agents.episodes import Array
 from agents.networks import matrices_of
 from rlopt.errors import UserError
 from rlopt.rollout.actor import Actor
-from rlopt.rollout.components import Leaf, leaves_of
+from rlopt.rollout.components import Components, Leaf, leaves_of
 from rlopt.rollout.forms import declared_form
 from rlopt.rollout.masks import KEY
 from rlopt.rollout.spaces import box_mapping
@@ -31,6 +31,7 @@ class Recipe:
     choices: tuple[int, ...]  # how many options each choice has; empty for a Box
     box: tuple[Array, ...]  # what `box_mapping` returns; empty for choices
     masked: bool
+    observation_names: list[str]  # as the task gives them, if it does
 
     @classmethod
     def of(cls, actor: Actor, theta: Array, title: str) -> Self:
@@ -51,6 +52,8 @@ class Recipe:
         matrices = matrices_of(theta, network.shapes)
         if len(matrices[-1]) == len(choices) < sum(choices):  # A sigmoid's first logit is 0.
             matrices[-1] = np.insert(matrices[-1], range(len(choices)), 0, axis=0)
+        observed = Components(environment.observation_space, "observation")
+        has_names = observed.adopt_names(environment, "observation_names")
         return cls(
             title=title,
             observation_space=environment.observation_space,
@@ -64,6 +67,7 @@ class Recipe:
             choices=choices,
             box=() if choices else box_mapping(environment.action_space, actor.action_scale),
             masked=actor.masked,
+            observation_names=observed.names if has_names else [],
         )
 
     @property

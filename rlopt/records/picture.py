@@ -16,12 +16,11 @@ from matplotlib.ticker import MaxNLocator
 from agents.episodes import Array
 from rlopt.errors import UserError
 from rlopt.records.plots import COLOURS, GREY, save, style
-from rlopt.rollout.actor import Actor
 from rlopt.rollout.tracing import Act, Trace
 from rlopt.settings.parts import short_name
 from rlopt.training import rules
 from rlopt.training.numerics import repeatable
-from rlopt.training.probing import Probe
+from rlopt.training.probing import Probe, grid_of, medians_of
 from rlopt.training.result import Run
 
 # The map covers the states of this many episodes, or of fewer if they have enough steps.
@@ -152,15 +151,21 @@ def _observe(run: Run, greedy: bool, rule: rules.Rule | None) -> Behaviour:
                 for name, act in acts.items()
             }
             probe = Probe(actor, theta, traces["policy"] + traces.get("rule", []))
-            _adopt_the_tasks_names(probe, actor)
+            probe.observations.adopt_names(actor.environment, "observation_names")
+            probe.actions.adopt_names(actor.environment, "action_names")
 
             ranked, varied = _by_influence(probe)
-            values, states = probe.grid(varied)
-            masks = probe.masks_near(states)
-            grid_actions = {"policy": probe.policys_actions(states, masks)}
-            if rule:
-                grid_actions["rule"] = probe.rules_actions(acts["rule"], states, masks)
-            players = [Player.of(name, traces[name], grid_actions[name], probe) for name in acts]
+            values = probe.axes(varied)
+            players = []
+            for name, act in acts.items():
+                # Each map keeps to its own player's states, which the other may never visit.
+                states = grid_of(varied, values, medians_of(probe.states_of(traces[name])))
+                masks = probe.masks_near(states)
+                if name == "policy":
+                    actions = probe.policys_actions(states, masks)
+                else:
+                    actions = probe.rules_actions(act, states, masks)
+                players.append(Player.of(name, traces[name], actions, probe))
     return Behaviour(players, probe, ranked, Grid(varied, values))
 
 
@@ -173,18 +178,6 @@ def _by_influence(probe: Probe) -> tuple[list[int], list[int]]:
     second_matters = len(ranked) > 1 and influences[ranked[1]] > SLIGHT * influences.max()
     varied = ranked[:2] if second_matters else ranked[:1]
     return ranked, varied
-
-
-def _adopt_the_tasks_names(probe: Probe, actor: Actor) -> None:
-    """Label the numbers as the task does, if it has `observation_names` or `action_names`."""
-    with actor.environment.rehearsal() as twin:
-        layers = twin.layers()
-    labelled = {"observation_names": probe.observations, "action_names": probe.actions}
-    for attribute, components in labelled.items():
-        for layer in reversed(layers):
-            names = getattr(layer, attribute, None)
-            if isinstance(names, list | tuple) and len(names) == len(components.names):
-                components.names = [str(name) for name in names]
 
 
 def _round_ticks(are_whole: bool, most: int = 6) -> MaxNLocator:
@@ -324,11 +317,12 @@ def _footnote(behaviour: Behaviour) -> str:
     n_varied = len(behaviour.grid.varied)
     sentences = ["Dots are states that were visited."] if n_varied == 2 else []
     fixed = behaviour.ranked[n_varied:]
-    if fixed:
-        listed = [f"{probe.observations.names[i]} = {probe.medians[i]:.3g}" for i in fixed[:3]]
+    for player in behaviour.players if fixed else ():
+        medians = medians_of(player.visited)
+        listed = [f"{probe.observations.names[i]} = {medians[i]:.3g}" for i in fixed[:3]]
         if len(fixed) > len(listed):
             listed.append(f"and {len(fixed) - len(listed):,} more")
-        sentences.append(f"Held at their medians: {', '.join(listed)}.")
+        sentences.append(f"Held at the {player.name}'s medians: {', '.join(listed)}.")
     if probe.actor.masked:
         sentences.append("Each point has the action mask of the nearest state that was visited.")
     return "\n".join(sentences)

@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from agents.episodes import Array
 from rlopt.errors import UserError
+from rlopt.rollout.environment import Environment
 from rlopt.rollout.spaces import parts_of
 
 PLAIN = spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
@@ -56,6 +57,16 @@ class Components:
             name = ".".join(map(str, leaf.path if has_a_key else (word, *leaf.path)))
             self.names += [name] if leaf.size == 1 else [f"{name}[{k}]" for k in range(leaf.size)]
             self.is_whole += [leaf.space.dtype.kind != "f"] * leaf.size
+
+    def adopt_names(self, environment: Environment, attribute: str) -> bool:
+        """Take the names that the task lists in this attribute, and say whether it has any."""
+        with environment.rehearsal() as twin:
+            lists = [getattr(layer, attribute, None) for layer in twin.layers()]
+        for names in lists:  # The outermost wrapper's come first.
+            if isinstance(names, list | tuple) and len(names) == len(self.names):
+                self.names = [str(name) for name in names]
+                return True
+        return False
 
     def row(self, member: Any) -> Array:
         pieces = []

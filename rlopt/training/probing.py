@@ -31,7 +31,6 @@ class Probe:
         self.actions = Components(actor.environment.action_space, "action")
         self.visited = self.states_of(traces)
         self.masks = [mask for trace in traces for mask in trace.masks]
-        self.medians = np.quantile(self.visited, 0.5, axis=0, method="lower")
         self.is_whole = (self.visited == self.visited.round()).all(axis=0)
 
     def states_of(self, traces: list[Trace]) -> Array:
@@ -79,11 +78,8 @@ class Probe:
             influences[i] = (change > 0 if is_a_choice else change / spread).mean()
         return influences
 
-    def grid(self, varied: list[int]) -> tuple[list[Array], Array]:
-        """Return the values along each varied number, and a state for each combination of them.
-
-        The other numbers stay at their medians.
-        """
+    def axes(self, varied: list[int]) -> list[Array]:
+        """Return the values that a map shows along each varied number."""
         axes = []
         for i in varied:
             seen = np.unique(self.visited[:, i])
@@ -92,7 +88,17 @@ class Probe:
                 shows_each = len(varied) == 1 and len(seen) <= MOST_WHOLE_POINTS
                 values = seen if shows_each else values.round()
             axes.append(np.unique(values))
-        combinations = list(itertools.product(*axes))
-        states = np.tile(self.medians, (len(combinations), 1))
-        states[:, varied] = combinations
-        return axes, states
+        return axes
+
+
+def medians_of(states: Array) -> Array:
+    """Return each number's median. It is a value that did occur, and never one in between."""
+    return np.quantile(states, 0.5, axis=0, method="lower")
+
+
+def grid_of(varied: list[int], axes: list[Array], others: Array) -> Array:
+    """Return a state for each combination of the axes' values. Its other numbers are `others`."""
+    combinations = list(itertools.product(*axes))
+    states = np.tile(others, (len(combinations), 1))
+    states[:, varied] = combinations
+    return states

@@ -226,8 +226,8 @@ GOOD_CRITIC: Settings = {}  # This one has the usual 64 cosines.
 POOR_CRITIC: Settings = {"cosines": 2}  # These are too few to follow the true values.
 LAMBDAS = Axis("λ", np.array([0, 0.5, 0.9, 1]))
 BIAS_AFTER = 40, 56  # episodes of training
-GOOD_BIAS = "good critic's error in degrees"
-POOR_BIAS = "poor critic's error in degrees"
+GOOD_BIAS = "degrees off, good critic"
+POOR_BIAS = "degrees off, poor critic"
 
 
 @functools.cache
@@ -277,7 +277,7 @@ def critic() -> Experiment:
             colours=own_colours,
         )
         wrong_way = Panel(
-            "The bias in the estimate of g",
+            "The error in the direction of g",
             its_bias,
             LAMBDAS,
             {"angle to the true g": bias_by_lambda},

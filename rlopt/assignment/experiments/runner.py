@@ -72,7 +72,8 @@ def _doubts(handout: Handout) -> list[str]:
     verdicts = mark(handout.key, handout.work(), with_hints=False)
     if doubtful := [name for name, verdict in verdicts.items() if verdict.reason]:
         names = ", ".join(doubtful)
-        return ["", f"Warning: these results may be off. See what check says about {names}."]
+        warning = f"Warning: check objects to {names}. Results that use that code may be off."
+        return ["", warning]
     return []
 
 
