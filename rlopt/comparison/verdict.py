@@ -154,10 +154,13 @@ def _doubts(ranking: Ranking) -> str:
     clauses = [f"{_listed(ahead)} led {pivot} by {_sizes(ahead, style)}"] if ahead else []
     if behind:
         clauses.append(f"{_listed(behind)} trailed {pivot} by {_sizes(behind, style)}")
-    said = f"Undecided: {' and '.join(clauses)}, but these runs cannot tell whether that matters."
+    margin = ranking.rules.margin
+    said = (
+        f"Undecided: {' and '.join(clauses)}, but these runs cannot tell whether that matters "
+        f"(the margin is {margin:{style}})."
+    )
 
     # A reader who sees an interval inside the margin would otherwise expect "as good".
-    margin = ranking.rules.margin
     inside = [
         pair.other_than(pivot)
         for pair in ranking.judgement.doubts
@@ -181,7 +184,7 @@ def _what_would_settle(plan: Plan, ranking: Ranking, folder: Path | None) -> str
     minutes = rounds.seconds_for(plan, runs) / 60
     time = "under a minute" if minutes < 1 else counted(round(minutes), "minute")
     allowed = math.ceil(SPARE_TIME * minutes)
-    said = f"About {count:,} more runs ({time}) should settle it"
+    said = f"About {count:,} more runs ({time}) should settle it, if the scores go on as they have"
     if folder:
         return f"{said}:\n{resume_command('compare', folder)} --minutes {allowed}"
     return f"{said}: compare again with minutes={allowed + 1}, which in a shell is --minutes."

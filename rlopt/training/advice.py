@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rlopt.training.result import Run
 
 FEWEST_UPDATES = 10  # A shorter run is too short to be judged.
+ENOUGH_EPISODES = 16  # to show how much returns vary
 STRETCHES = 20  # The curve is cut into this many, to find its best.
 NOTABLE_FALL = 0.2  # of the gain from the start to that best stretch
 SURELY = 4  # standard errors, which allows for having picked the best of many stretches
@@ -42,6 +43,8 @@ def advice_for(run: "Run") -> str:
     if _has_a_named_rate(run) and had_a_gradient:
         afterwards = preset or remedy.replace("Try", "If that fails, try", 1)
         return f"{trouble} Try the default rate, by leaving out --lr. {afterwards}"
+    if run.config.opt not in NAMES["opt"]:  # The preset says nothing of the user's own optimizer.
+        return f"{trouble} {remedy} {preset}".strip()
     return f"{trouble} {preset or remedy}"
 
 
@@ -101,7 +104,9 @@ def _no_better(run: "Run") -> tuple[str, str] | None:
 
 
 def _first_returns(run: "Run") -> Array:
-    """Return the first batch's returns, and enough more of the early ones to show their noise."""
+    """Return the first batch's returns. If those are too few to show their noise, add the next."""
+    if run.config.batch >= ENOUGH_EPISODES:
+        return run.returns[: run.config.batch]
     return run.returns[: max(run.config.batch, 5, min(WINDOW, len(run.returns) // 50))]
 
 
@@ -141,7 +146,10 @@ def _about_the_preset(run: "Run") -> str:
     near_enough = preset["reaches"] - WELL_SHORT * abs(preset["reaches"])
     if run.final_return is not None and run.final_return >= near_enough:
         return ""
-    return f"With --preset, rlopt reaches about {preset['reaches']:g} on this task."
+    # Flags override a preset, so a rate or an optimizer that the user named would still be used.
+    is_overridden = "lr" not in run.chosen or config.opt not in NAMES["opt"]
+    how = "With --preset, and without --lr or --opt" if is_overridden else "With --preset"
+    return f"{how}, rlopt reaches about {preset['reaches']:g} on this task."
 
 
 def _has_the_usual_limit(config: Config) -> bool:

@@ -238,6 +238,7 @@ def test_tasks_that_are_left_out_come_solved(tmp_path, answers, python):
     text = (handout / "ASSIGNMENT.md").read_text(encoding="utf-8")
     assert text.startswith(r"# \<b\>Week 3\</b\>")
     assert (text.count("(given)"), text.count("(7.5 points)")) == (9, 1)
+    assert text.index("(7.5 points)") < text.index("## What is given") < text.index("(given)")
     assert answers.solution["ema"].split("\n")[0] in (handout / OPTIMIZERS).read_text()
     code = replace_body(
         (handout / OPTIMIZERS).read_text(), "Nesterov.lookahead", answers.loops["nesterov"]

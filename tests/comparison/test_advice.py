@@ -137,6 +137,15 @@ def test_against_one_contender_no_result_moves_when_others_join():
     assert len(four.pairs) == 3 and "p (Holm)" in str(four)
 
 
+def test_an_interval_within_the_margin_is_explained_if_it_stays_undecided():
+    close = ["adam,lr=0.01", "adam,lr=0.02"]
+    result = rlopt.compare_optimizers(close, episodes=48, seeds=10, jobs=1)
+    (pair,) = result.pairs
+    assert pair.outcome == "undecided"
+    assert pair.difference.lies_within(-result.margin, result.margin)
+    assert "already within the margin" in str(result.verdict)
+
+
 def test_a_win_that_does_not_survive_the_correction_is_called_unsure():
     result = rlopt.compare_optimizers(
         ["adam", "sgd,lr=1e-9"], lr=0.2, episodes=64, seeds=8, against="sgd,lr=1e-9", jobs=1

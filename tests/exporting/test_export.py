@@ -120,6 +120,16 @@ def test_onnx_runtime_agrees(name):
     assert_allclose(found, expected, rtol=1e-6)
 
 
+def test_the_python_file_lists_the_observations_names_as_text():
+    def named():
+        env = gym.make("MountainCar-v0")
+        env.unwrapped.observation_names = ["place'''\n", "speed"]
+        return env
+
+    path = rlopt.run(env=named, episodes=2, batch=2).export("named.py")
+    assert runpy.run_path(str(path))["ABOUT"]["their order"] == "place'''\n; speed"
+
+
 def test_names_stay_text():
     run = copy.copy(case("relu")[0])
     run.config = run.config.with_(env=NASTY)

@@ -73,6 +73,14 @@ def test_after_far_too_small_a_rate_the_default_rate_is_advised():
     assert "the default rate" in on_a_task_with_a_preset and "--preset" in on_a_task_with_a_preset
 
 
+def test_a_preset_does_not_hide_that_the_rate_of_ones_own_optimizer_is_too_large():
+    def sign(theta, grad, lr):
+        return theta + lr * np.sign(grad)
+
+    advice = rlopt.run(opt=sign, lr=10, seed=3).advice
+    assert "Try a smaller rate: --lr 2." in advice and "without --lr or --opt" in advice
+
+
 @pytest.mark.parametrize(
     "curve, end, words",
     [

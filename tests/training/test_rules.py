@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rlopt
 from rlopt import evaluate
-from rlopt.records.picture import picture_of
+from rlopt.records.picture import _observe, picture_of
 
 pytestmark = pytest.mark.usefixtures("workdir")
 
@@ -112,7 +112,9 @@ def test_other_arguments_change_the_data_and_nothing_else(capsys):
             source.with_env_args(size=2).evaluate(1)
     Path("rule.py").write_text("def never(observation): return 0")
     evaluate.main(["run", "--against", "rule.py:never", "--env-args", "hours=7", "--episodes", "2"])
-    assert "Difference:  +7 [+7, +7]\nThe policy is better." in capsys.readouterr().out
+    assert "Difference:  +7 [+7, +7]\nThe policy is better.\nWorst episode: " in (
+        capsys.readouterr().out
+    )
 
 
 def test_a_limit_that_rlopt_chose_does_not_cut_longer_data_short():
@@ -148,6 +150,28 @@ def test_the_map_shows_the_two_observations_that_matter_beside_the_rule():
     policys, rules = (line.get_ydata()[:-1].sum() for line in maps["reward"].lines)
     match = run.against(lambda observation: int(observation["price"][0] > 0.5), 1, greedy=True)
     assert_allclose([policys, rules], [match.policy[0], match.rule[0]])
+
+
+class Switch(rlopt.Simulator):
+    """The last number of the state is the last action."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (2,))
+    action_space = spaces.Discrete(3)
+    max_episode_steps = 20
+
+    def initial(self, rng):
+        return rng.normal(), 0
+
+    def transition(self, state, action, rng):
+        return (rng.normal(), action), 0.0, False
+
+
+def test_a_rules_map_keeps_to_the_states_that_the_rule_visits():
+    theta = np.array([0, 0, 0, 1, 0, 0, -1, 0, 0], float)  # This takes action 1 or 2, and never 0.
+    run = rlopt.run(env=Switch, theta=theta, features="raw", lr=0, episodes=16, engine="gymnasium")
+    behaviour = _observe(run, True, lambda observation: int(observation[1]))
+    _, rule = behaviour.players
+    assert behaviour.grid.varied == [0] and not rule.grid_actions.any()
 
 
 def test_one_observation_that_matters_gets_a_curve_and_names_stay_text():
