@@ -4,11 +4,12 @@ python -m experiments.usual_ppo
 python -m experiments.usual_ppo --record    # trains Stable-Baselines3 again, for about 15 minutes
 
 The settings are those of examples/cleanrl_ppo.toml. Without --record, Stable-Baselines3's curves
-and times are the stored ones, so the ratio of times holds only on the machine that recorded them.
+are the stored ones. If that library is installed, one run of it on each task is timed too.
 """
 
 import argparse
 import importlib.metadata
+import importlib.util
 import json
 import time
 import tomllib
@@ -56,13 +57,13 @@ def curve(returns: Array, ends: Array) -> list[float]:
     return [round(float(returns[tenths == k].mean()), 2) for k in range(POINTS)]
 
 
-def measure(trainer: Trainer, env: str, clip: float | None) -> Results:
-    """Train on every seed. A short run comes first, so that loading and compiling are not timed."""
+def measure(trainer: Trainer, env: str, clip: float | None, seeds: int = SEEDS) -> Results:
+    """Train on so many seeds. A short run comes first, so that loading and compiling are not timed."""
     settings = tomllib.loads(CONFIG.read_text(encoding="utf-8"))
     settings |= {"env": env, "steps": STEPS, "clip": clip, **TASKS[env]}
     trainer(settings | {"steps": 1024}, 0)
     results: Results = {"curves": [], "seconds": []}
-    for seed in range(SEEDS):
+    for seed in range(seeds):
         started = time.process_time()
         returns, ends = trainer(settings, seed)
         results["seconds"].append(round(time.process_time() - started, 3))
@@ -92,10 +93,14 @@ def row(name: str, ours: Results, theirs: Results) -> str:
     for results in ours, theirs:
         cells.append(mean_interval(np.array(results["curves"])[:, -1]).text(".0f"))
     cells.append(f"{overlaps.sum()} of {POINTS}")
-    our_seconds = np.median(ours["seconds"])
-    their_seconds = np.median(theirs["seconds"])
-    cells += [f"{our_seconds:.2f}", f"{their_seconds:.1f}", f"{their_seconds / our_seconds:.0f}"]
     return f"| {' | '.join(cells)} |"
+
+
+def row_of_times(env: str) -> str:
+    """Time both trainers now, one after the other, so that they meet the same machine."""
+    ours = np.median(measure(train_rlopt, env, CLIPS["clipped"], seeds=3)["seconds"])
+    (theirs,) = measure(sb3_peer.train, env, CLIPS["clipped"], seeds=1)["seconds"]
+    return f"| {env} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.0f} |"
 
 
 def draw(ours: dict[str, Results], theirs: dict[str, Results]) -> None:
@@ -121,10 +126,14 @@ def main() -> None:
         record()
     theirs = json.loads(STORED.read_text(encoding="utf-8"))
     ours = measure_all(train_rlopt)
-    print("| task | rlopt | SB3 | intervals overlap | seconds | SB3's | times as fast |")
+    print("| task | rlopt | SB3 | intervals overlap |")
     for name in ours:
         print(row(name, ours[name], theirs[name]))
     draw(ours, theirs)
+    if importlib.util.find_spec("stable_baselines3"):
+        print("\n| task | CPU seconds | SB3's | times as fast |")
+        for env in TASKS:
+            print(row_of_times(env))
 
 
 if __name__ == "__main__":
