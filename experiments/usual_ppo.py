@@ -58,7 +58,7 @@ def curve(returns: Array, ends: Array) -> list[float]:
 
 
 def measure(trainer: Trainer, env: str, clip: float | None, seeds: int = SEEDS) -> Results:
-    """Train on so many seeds. A short run comes first, so that loading and compiling are not timed."""
+    """Train on each seed. A short run comes first, so that loading and compiling are not timed."""
     settings = tomllib.loads(CONFIG.read_text(encoding="utf-8"))
     settings |= {"env": env, "steps": STEPS, "clip": clip, **TASKS[env]}
     trainer(settings | {"steps": 1024}, 0)
