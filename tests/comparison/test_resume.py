@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -161,11 +162,17 @@ def holds(found, stored):
     return found == pytest.approx(stored)
 
 
+def numbers_in(sentences):
+    return set(re.findall(r"-?\d+(?:\.\d+)?", " ".join(sentences)))
+
+
 @pytest.mark.parametrize("version", ["format1", "format2", "format3", "format4"])
 def test_stored_comparisons_open_with_the_numbers_that_they_had(version):
     shutil.copytree(FIXTURES / version / "comparison", "c")
     before, result = contents("c"), rlopt.load("c")
     stored = json.loads(read("c", "summary.json"))
+    if version == "format4":  # It is worded afresh, so that its command names the folder's place.
+        assert numbers_in(stored.pop("verdict")) <= numbers_in(result.verdict)
     assert holds(result.summary(), stored) and contents("c") == before
     assert_allclose(
         [one.scores.mean() for one in result.ranked], [o.mean.value for o in result.ranked]

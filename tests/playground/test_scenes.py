@@ -62,7 +62,7 @@ def test_a_rule_races_with_its_own_beta_until_that_is_set(workdir, name, own_bet
     assert columns["loss"][-1] < columns["loss"][0]  # Its first rate is one that works.
 
     without = path("ravine", (-4, 1), opt=name, lr=lr, opt_args={keyword: 0}).points.tolist()
-    assert raced(name, beta=0)[2]["θ after the step"] == without != columns["position θ"]
+    assert raced(name, beta=0)[2]["θ after the step"] == without != columns["θ after the step"]
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_another_librarys_adam_races_like_rlopts(name, average):
     pytest.importorskip(name.split(":")[0])
     ours = raced("adam", lr=0.1, beta=0.5, steps=20)[2]
     theirs = raced(name, lr=0.1, beta=0.5, steps=20)[2]
-    assert np.allclose(theirs["θ after the step"], ours["position θ"])
+    assert np.allclose(theirs["θ after the step"], ours["θ after the step"])
     assert np.allclose(theirs[average][1:], -np.array(ours["state m"][1:]))  # They descend.
     assert raced(name, lr=0.1, steps=1)[1] == 0.9
 
