@@ -24,6 +24,10 @@ CLEARLY = 2  # standard errors
 MOSTLY = 0.95  # the share of the last quarter's episodes that tie, in a run that is stuck
 WELL_SHORT = 0.25  # A run that ends this share below its preset's return is told of the preset.
 FEWEST_STEPS = 200_000  # that are advised for PPO with a network
+FIND_A_RATE = (
+    "The rate is this optimizer's own default, which may be far off for this task. To find a good "
+    "one, repeat the command with rlopt.compare and --opts in place of rlopt.train and --opt."
+)
 
 
 def advice_for(run: "Run") -> str:
@@ -36,10 +40,12 @@ def advice_for(run: "Run") -> str:
     if run.status == "diverged" or is_too_short or config.lr == 0 or run.ends_solved:
         return preset
     finding = _worse(run) or _stuck(run) or _fell_back(run) or _no_better(run)
+    trouble, remedy = finding or ("", "")
+    had_a_gradient = np.ptp(run.returns) > 0  # Without one, the rate made no difference.
+    if _has_an_unfitted_rate(run) and had_a_gradient:
+        return f"{trouble} {FIND_A_RATE}".strip()
     if finding is None:
         return preset
-    trouble, remedy = finding
-    had_a_gradient = np.ptp(run.returns) > 0  # Without one, the rate made no difference.
     if _has_a_named_rate(run) and had_a_gradient:
         afterwards = preset or remedy.replace("Try", "If that fails, try", 1)
         return f"{trouble} Try the default rate, by leaving out --lr. {afterwards}"
@@ -122,6 +128,11 @@ def _smaller_rate(run: "Run") -> str:
 def _has_a_named_rate(run: "Run") -> bool:
     """Say whether the user overrode a rate that would have followed the task. It may be far off."""
     return "lr" not in run.chosen and run.config.opt in NAMES["opt"]
+
+
+def _has_an_unfitted_rate(run: "Run") -> bool:
+    """Say whether the rate was left open for an optimizer that rlopt cannot choose one for."""
+    return "lr" in run.chosen and run.config.opt not in NAMES["opt"]
 
 
 def _stronger_learner(run: "Run") -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -79,6 +80,14 @@ def test_a_preset_does_not_hide_that_the_rate_of_ones_own_optimizer_is_too_large
 
     advice = rlopt.run(opt=sign, lr=10, seed=3).advice
     assert "Try a smaller rate: --lr 2." in advice and "without --lr or --opt" in advice
+
+
+def test_an_own_optimizer_without_a_rate_is_sent_to_a_comparison_that_finds_one():
+    Path("timid.py").write_text("def step(theta, grad, lr=1e-5): return theta + lr * grad")
+    run = rlopt.run(opt="timid.py:step")
+    assert run.final_return < 100 and "rlopt.compare and --opts" in run.advice
+    result = rlopt.compare_optimizers(["timid.py:step"], seeds=3, tune_seeds=2, tunings=1, jobs=1)
+    assert rlopt.run(**result.ranked[0].recommended).final_return > 475
 
 
 @pytest.mark.parametrize(
