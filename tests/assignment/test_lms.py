@@ -207,3 +207,21 @@ def test_the_page_shows_answers_as_text_and_saves_marks(download, grade, tmp_pat
         page.click("#save")
     students = [Student("=nunez", "11"), Student("nobody", "99"), Student("okafor", "12")]
     assert written_marks(Path(saved.value.path()), students, 10) == {"=nunez (11)": 3.5}
+
+
+def test_the_manuals_trial_sheet_is_filled_and_what_it_leaves_out_is_said(
+    answers, grade, tmp_path, capsys
+):
+    manual = (Path(__file__).parents[2] / "docs/grading.md").read_text("utf-8")
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text(re.search(r"```text\n(Student,ID.*?)```", manual, re.DOTALL)[1], "utf-8")
+    download = tmp_path / "download"
+    download.mkdir()
+    for name in re.findall(r"`(\w+student_\w+\.zip)`", manual):
+        (download / name).write_bytes(zipped(answers.files(answers.solution)))
+    rows = grade(download, "--gradebook", sheet)
+    assert [row["late"] for row in rows.values()] == ["", "late"]
+    assert "1001,one,100" in (tmp_path / "grades-gradebook.csv").read_text("utf-8")
+    summary = capsys.readouterr().out
+    assert re.search(r"Late, with nothing deducted:\n.*1002", summary)
+    assert "counts the code alone" in summary

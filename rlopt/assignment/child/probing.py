@@ -208,6 +208,7 @@ def outcome_of_error(error: BaseException) -> Outcome:
         message = "remove the call of exit()"
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if frame.filename.startswith(PACKAGES)]
-    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+    names_its_line = isinstance(error, SyntaxError)
+    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own and not names_its_line else ""
     raised = "ArithmeticError" if isinstance(error, ArithmeticError) else kind
     return Outcome(raised=raised, error=f"{kind}: {message}{place}")

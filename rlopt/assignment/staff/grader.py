@@ -39,6 +39,10 @@ ANONYMOUS = (
     "SpeedGrader, or download again once the names are shown"
 )
 REPLACED = "Grades that the new sheet replaces"
+CODE_ONLY = (
+    "The new sheet counts the code alone. If the written answers count too, mark them and grade "
+    "again with --written before you upload it."
+)
 
 
 def grade_class(course: Course, place: Path, options: Grading) -> str:
@@ -92,10 +96,13 @@ def grade_class(course: Course, place: Path, options: Grading) -> str:
             "Without a total, since the written answers have no mark": [
                 row.student.label for row in rows if marks and row.written is None
             ],
+            "Late, with nothing deducted": [row.student.label for row in rows if row.is_late],
         }
         if book:
             lists |= _fill(book, rows, draft / "Gradebook")
         summary = reports.summary(key, rows, lists)
+        if book and not marks and course.written_total:
+            summary += f"\n\n{CODE_ONLY}"
         grades = reports.table(key, rows, absent, bool(marks))
         (draft / "Grades").write_text(grades, "utf-8", newline="")
         (draft / "Summary").write_text(summary + "\n", "utf-8")

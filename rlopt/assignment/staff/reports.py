@@ -49,7 +49,7 @@ def table(key: Key, rows: list[Row], absent: list[tuple[Person, str]], with_tota
             },
             "notes": "; ".join(row.marked.notes),
             "id": row.student.id,
-            "late": "late" * (row.student.late or any(person.late for person in row.people)),
+            "late": "late" * row.is_late,
             "student_id": row.marked.student_id,
             **{name: row.marked.verdicts[name].status for name in personal},
             "written": row.written,

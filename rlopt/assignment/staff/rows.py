@@ -18,6 +18,10 @@ class Row:
     written_out_of: float | None = None  # None unless the written answers count
 
     @property
+    def is_late(self) -> bool:
+        return self.student.late or any(person.late for person in self.people)
+
+    @property
     def total(self) -> float | None:
         """Return the mark out of 100, or None while the score or a written mark is missing."""
         if self.written_out_of is None or self.marked.score is None:

@@ -56,7 +56,7 @@ class Table:
             )
         match = re.fullmatch(r"(\d+|\d{1,3}(?:[.,']\d{3})+?)(?:[.,](\d+))?", plain)
         if not match:
-            raise UserError(f"{self.path}: {what} must be a number, not {text!r}")
+            raise UserError(f"{self.path}: {what} must be a number of 0 or more, not {text!r}")
         return float(re.sub(r"\D", "", match[1]) + "." + (match[2] or "0"))
 
     def _split(self) -> list[list[Cell]]:
