@@ -88,7 +88,8 @@ def _caption(ranking: Ranking) -> str:
         f"{tables.score_name(ranking).capitalize()} {where}{tuned}, with 95% intervals. Bold marks "
         f"the best contender and those shown to be equivalent to it, at a margin of "
         f"{rules.margin:{style}}. "
-        f"Differences are from {ranking.judgement.pivot}, on the seeds that both contenders have."
+        f"Differences are from {ranking.judgement.pivot}, on the seeds that both contenders have. "
+        "Their intervals and tests allow for any runs that were added in later rounds."
     )
 
 

@@ -6,7 +6,7 @@ from rlopt.comparison import tuning
 from rlopt.comparison.plan import Plan
 from rlopt.comparison.standings import Ranking
 from rlopt.comparison.statistics import TRIMMED
-from rlopt.comparison.tables import counted, score_name, style_for
+from rlopt.comparison.tables import counted, listed, score_name, style_for
 from rlopt.settings.parts import short_name
 
 
@@ -50,10 +50,12 @@ def _searched(plan: Plan) -> str:
             name: f"{name} from {low:g} to {high:g}" for name, (low, high, _) in entry.space.items()
         }
         rate = {"lr": "the learning rate"} if entry.tunes_rate else {}
-        searched = ", ".join((rate | ranges).values()) or "nothing"
+        searched = listed((rate | ranges).values() or ["nothing"], most=len(ranges) + 1)
         labels_by_search.setdefault(searched, {})[entry.label] = None
-    clauses = [f"{what} for {', '.join(labels)}" for what, labels in labels_by_search.items()]
-    return f"We tuned {'; '.join(clauses)}."
+    return " ".join(
+        f"For {listed(labels, most=len(labels))}, we tuned {what}."
+        for what, labels in labels_by_search.items()
+    )
 
 
 def _tuning(plan: Plan, overall: Ranking) -> str:
@@ -78,7 +80,7 @@ def _tuning(plan: Plan, overall: Ranking) -> str:
         )
     elif max(tunings) > 1:
         said += " Intervals are Student's, with the tuning as the unit."
-    return said
+    return said + " Intervals were lengthened on one side to allow for skew (Cornish-Fisher)."
 
 
 def _verdicts(plan: Plan, overall: Ranking) -> str:

@@ -10,6 +10,8 @@ from rlopt.comparison.plan import Entry
 from rlopt.comparison.standings import Ranking
 from rlopt.intervals import Estimate
 
+NAMED = 8  # contenders in one list, at most
+
 Table = list[list[str]]  # the first row is the header
 Column = Sequence[Estimate | None]
 
@@ -27,6 +29,15 @@ def style_for(column: Iterable[Estimate | None]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Iterable[str], most: int = NAMED) -> str:
+    """Return "a, b and c". If the list is long, the names after the first `most` are counted."""
+    *first, last = names
+    if len(first) > most:
+        last = f"{len(first) - most + 1} more"
+        first = first[:most]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def score_name(ranking: Ranking, short: bool = False) -> str:
@@ -96,7 +107,9 @@ def settings_to_use(ranking: Ranking) -> str:
     lines = [f"Each one's setting{for_all}, with its own score on fresh seeds:"]
     for label, *cells, command in rows:
         score = cells[0] if header[1].startswith("its") else "not scored"
-        lines += [f"{label}: {score}", f"    {command}"]
+        kept_its_default = ranking.judgement.is_tuned and ranking[label].recommendation.is_default
+        remark = " (its default, which no tuned setting clearly beat)" if kept_its_default else ""
+        lines += [f"{label}: {score}{remark}", f"    {command}"]
     return "\n".join(lines)
 
 

@@ -11,11 +11,10 @@ from rlopt.comparison.contenders import words
 from rlopt.comparison.plan import Plan
 from rlopt.comparison.standings import Ranking, Standing
 from rlopt.comparison.statistics import ALPHA
-from rlopt.comparison.tables import counted, score_name, style_for
+from rlopt.comparison.tables import counted, listed, score_name, style_for
 from rlopt.intervals import Estimate
 from rlopt.training.summary import resume_command
 
-NAMED = 8  # contenders in one list, at most
 WIDTH = 100  # of a line in a terminal
 SPARE_TIME = 2  # The command that settles a doubt allows this many times the time foreseen.
 
@@ -151,9 +150,9 @@ def _doubts(ranking: Ranking) -> str:
     leads = {pair.other_than(pivot): pair.lead_of(pivot).value for pair in ranking.judgement.doubts}
     ahead = {label: -lead for label, lead in leads.items() if lead < 0}
     behind = {label: lead for label, lead in leads.items() if lead >= 0}
-    clauses = [f"{_listed(ahead)} led {pivot} by {_sizes(ahead, style)}"] if ahead else []
+    clauses = [f"{listed(ahead)} led {pivot} by {_sizes(ahead, style)}"] if ahead else []
     if behind:
-        clauses.append(f"{_listed(behind)} trailed {pivot} by {_sizes(behind, style)}")
+        clauses.append(f"{listed(behind)} trailed {pivot} by {_sizes(behind, style)}")
     margin = ranking.rules.margin
     said = (
         f"Undecided: {' and '.join(clauses)}, but these runs cannot tell whether that matters "
@@ -168,7 +167,7 @@ def _doubts(ranking: Ranking) -> str:
     ]
     if inside:
         said += (
-            f" For {_listed(inside)}, the interval is already within the margin, but there are "
+            f" For {listed(inside)}, the interval is already within the margin, but there are "
             "still too few runs or tunings to rule out a rare collapse."
         )
     return said
@@ -186,7 +185,8 @@ def _what_would_settle(plan: Plan, ranking: Ranking, folder: Path | None) -> str
     allowed = math.ceil(SPARE_TIME * minutes)
     said = f"About {count:,} more runs ({time}) should settle it, if the scores go on as they have"
     if folder:
-        return f"{said}:\n{resume_command('compare', folder)} --minutes {allowed}"
+        command = resume_command("compare", folder)
+        return f"{said}. This allows time to spare:\n{command} --minutes {allowed}"
     return f"{said}: compare again with minutes={allowed + 1}, which in a shell is --minutes."
 
 
@@ -215,7 +215,7 @@ def _exceptions(overall: Ranking, tasks: Mapping[str, Ranking]) -> Iterator[str]
         if beaten and len(tasks) > 1:
             lost.append(f"{name} (by {beaten[0].ahead})")
     if lost:
-        yield f"{chosen.label} is beaten on {_listed(lost)}. Each task's command is in the report."
+        yield f"{chosen.label} is beaten on {listed(lost)}. Each task's command is in the report."
 
 
 def _failures(overall: Ranking, tasks: Mapping[str, Ranking]) -> Iterator[str]:
@@ -230,10 +230,10 @@ def _failures(overall: Ranking, tasks: Mapping[str, Ranking]) -> Iterator[str]:
             elif standing.tuning.on_edge:
                 on_edge.append(standing.label)
         if flat:
-            yield f"{_listed(flat)} scored the same at every rate{where}, so tuning told nothing."
+            yield f"{listed(flat)} scored the same at every rate{where}, so tuning told nothing."
         if on_edge:
             yield (
-                f"The best rate for {_listed(on_edge)}{where} is still on the edge of those tried: "
+                f"The best rate for {listed(on_edge)}{where} is still on the edge of those tried: "
                 "more --trials may find a better one."
             )
     failed = [
@@ -243,7 +243,7 @@ def _failures(overall: Ranking, tasks: Mapping[str, Ranking]) -> Iterator[str]:
         if standing.diverged
     ]
     if failed:
-        yield f"{_listed(failed)}. What such a run missed counts as the worst episode of any run."
+        yield f"{listed(failed)}. What such a run missed counts as the worst episode of any run."
 
 
 def _caveats(plan: Plan) -> Iterator[str]:
@@ -252,7 +252,7 @@ def _caveats(plan: Plan) -> Iterator[str]:
     if len(plan.contenders) > 1 and not tuned:
         yield "Step sizes were not tuned, so this compares these rates, not the optimizers."
     elif fixed and tuned:
-        yield f"The rate of {_listed(fixed)} was fixed as named, and not tuned."
+        yield f"The rate of {listed(fixed)} was fixed as named, and not tuned."
     if tuned and plan.protocol.repeats == 1 < plan.protocol.seeds:
         yield "With one tuning, the intervals leave out the luck of tuning."
 
@@ -279,11 +279,4 @@ def _sizes(gaps: Mapping[str, float], style: str) -> str:
 
 def _are(labels: Iterable[str]) -> str:
     labels = list(labels)
-    return f"{_listed(labels)} {'is' if len(labels) == 1 else 'are'}"
-
-
-def _listed(names: Iterable[str]) -> str:
-    *most, last = names
-    if len(most) > NAMED:
-        most, last = most[:NAMED], f"{len(most) - NAMED + 1} more"
-    return f"{', '.join(most)} and {last}" if most else last
+    return f"{listed(labels)} {'is' if len(labels) == 1 else 'are'}"
