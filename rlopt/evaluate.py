@@ -83,7 +83,8 @@ def _print_the_score(run: "Run", options: Options) -> None:
     from rlopt.intervals import mean_interval
 
     scores = run.scores(options.episodes, options.greedy)
-    print(f"{_heading(run, options)} of at most {int(scores.lengths.max()):,} steps")
+    longest = int(scores.lengths.max())
+    print(f"{_heading(run, options)}, of which the longest had {longest:,} steps")
     print(f"Mean return: {_with_its_interval(mean_interval(scores.returns))}")
     print(f"Worst episode: {scores.returns.min():.5g}")
 
