@@ -103,7 +103,7 @@ class Handout:
                 warnings.append(f"your answers link {link}, and there is no such file")
         written = answers.sections(text, self.key.questions, self.key.title)
         if blank := [question for question in self.key.questions if not written[question]]:
-            warnings.append("these have nothing under their heading:\n  " + "\n  ".join(blank))
+            warnings.append("these have no heading, or nothing under it:\n  " + "\n  ".join(blank))
         known = {"agents", "rlopt", "runs", "submission.zip", "__pycache__"}
         known |= {name.split("/")[0] for name in files}
         if left := [path.name for path in top if path.name not in known and path.name != "figures"]:

@@ -102,3 +102,15 @@ def test_the_open_tasks_score_is_checked_by_running_it_again(
     assert rows["honest.zip"]["score"] == "100" and "run again" in rows["typed"]["notes"]
     page = (tmp_path / "grades-answers/index.html").read_text("utf-8")
     assert f"scores {results['score']:.1f}." in page
+
+
+@pytest.mark.parametrize("total", [0.05, 1, 20, 22, 33.33, 1000])
+@pytest.mark.parametrize("own_points", [0, 4, 50])
+def test_full_marks_on_every_question_add_up_to_the_written_total(total, own_points):
+    own = {"tuning": {"text": "How?", "points": own_points}}
+    before = Course(edition=2, questions=own).asked()
+    after = Course(edition=2, questions=own, written_points=total).asked()
+    assert sum(question.points for question in after.values()) == pytest.approx(total)
+    for name, question in after.items():
+        share = total * before[name].points / (22 + own_points)
+        assert question.points == pytest.approx(share, abs=0.011) and question.points >= 0

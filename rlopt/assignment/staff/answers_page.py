@@ -82,7 +82,9 @@ def page(course: Course, works: list[tuple[Student, Marked, WrittenWork]]) -> st
         for section in sections:
             name = section["name"]
             text = own.texts[section["title"]]
-            wanted = [FIGURE.format(name), *answers.links(text)] if name else list(unused)
+            folder = PurePosixPath(FIGURE.format(name)).parent
+            figures = [file for file in own.files if PurePosixPath(file).parent == folder]
+            wanted = [*figures, *answers.links(text)] if name else list(unused)
             shown = {file: own.files[file] for file in wanted if file in own.files}
             unused = {file: unused[file] for file in unused if file not in shown}
             if not text and name:  # the answer may be in a PDF

@@ -7,7 +7,7 @@ from typing import Any
 import tomli_w
 
 from rlopt.assignment.staff.own_tasks import OwnTask, own_task
-from rlopt.assignment.staff.questions import BUILT_IN, SECTIONS, Question, own_question
+from rlopt.assignment.staff.questions import BUILT_IN, SECTIONS, Question, own_question, scaled
 from rlopt.assignment.tasks import PERSONAL, TASKS, Task
 from rlopt.errors import UserError
 from rlopt.settings import (
@@ -88,7 +88,10 @@ class Choices(Settings):
         PERSONAL["open_task"].points, worth, "points for the open task's score", metavar="POINTS"
     )
     written_points: float | None = setting(
-        None, worth, "what the written answers are out of (default: 2 each)", metavar="POINTS"
+        None,
+        worth,
+        "the points that the written questions share (default: 2 each)",
+        metavar="POINTS",
     )
     term: str | None = setting(None, text, "any word; a new one gives new trainers and seeds")
 
@@ -181,11 +184,12 @@ class Course(Choices):
     def asked(self) -> dict[str, Question]:
         """This kit's written questions, in the instructor's wording. An empty one is dropped."""
         own = {k: own_question(k, table, len(self.weeks)) for k, table in self.questions.items()}
-        return {
+        asked = {
             name: question._replace(text=wording)
             for name, question in (BUILT_IN | own).items()
             if (wording := self.wording.get(name, question.text)) and self._is_due(name, question)
         }
+        return scaled(asked, self.written_points) if self.written_points else asked
 
     def _is_due(self, name: str, question: Question) -> bool:
         """A question comes in the first week that has all it needs, and the bug in the last."""

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,6 +49,21 @@ def own_question(name: str, table: dict[str, Any], weeks: int) -> Question:
         raise UserError(f"{where} needs, as its points or week, {needed}") from None
     title = " ".join(table.get("title", name).split())
     return Question(title, table["text"], table.get("answer", ""), points, week)
+
+
+def scaled(questions: dict[str, Question], total: float) -> dict[str, Question]:
+    """Share out the total in proportion to the questions' points, in whole hundredths.
+
+    It is the running sum that is rounded, so that the shares add up exactly.
+    """
+    weights = [question.points for question in questions.values()]
+    if not any(weights):
+        weights = [1] * len(weights)
+    running_sums = [round(total * so_far / sum(weights), 2) for so_far in accumulate(weights)]
+    return {
+        name: question._replace(points=round(end - start, 2))
+        for (name, question), (start, end) in zip(questions.items(), pairwise([0, *running_sums]))
+    }
 
 
 def check_keys(where: str, table: dict[str, Any], kinds: dict[str, type], *needed: str) -> None:
