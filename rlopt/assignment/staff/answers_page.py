@@ -107,6 +107,7 @@ def page(course: Course, works: list[tuple[Student, Marked, WrittenWork]]) -> st
                     wrote_nothing=own.empty,
                 )
                 section["entries"].append(entry)
+    sections = [section for section in sections if section["name"] or section["entries"]]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True
     )

@@ -63,7 +63,7 @@ class Choices(Settings):
         1,
         whole(1, 2),
         "2 adds the training loop, two more tasks and an open one, and drops three experiments "
-        "(default: the one that --config names; else 1 with --config, --points or --weeks; else 2)",
+        "(default: 2, but 1 if you pass --points, --weeks or a file that names no edition)",
     )
     points: Any = setting(
         None, pairs, "the tasks to set (default: the stage's); the stage's others come solved",
