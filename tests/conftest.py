@@ -1,6 +1,7 @@
 import importlib
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -12,6 +13,9 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and the commands that the tests interrupt would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 USER_CODE = Path(__file__).parent / "fixtures" / "user_code"
 

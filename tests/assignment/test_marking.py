@@ -208,7 +208,7 @@ def test_a_syntax_error_costs_only_the_function_that_it_is_in(key, answers, slip
     line = files[OPTIMIZERS][: files[OPTIMIZERS].index(slip)].count(b"\n") + 1
     failed = failures(key, files)
     assert list(failed) == ["momentum"]
-    assert re.search(f"at line ({line}|{line + 1}) ", failed["momentum"].example.got.error)
+    assert re.search(f"at line ({line}|{line + 1})$", failed["momentum"].example.got.error)
 
 
 TORCH = "self.{0} = self.beta * getattr(self, '{0}', 0) + grad\nreturn theta + self.lr * self.{0}"

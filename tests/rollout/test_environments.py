@@ -93,7 +93,7 @@ def test_an_environment_without_a_limit_plays_whole_episodes(cli):
     run = rlopt.run(env="CliffWalking-v1", episodes=16, lr=0, out="cliff")
     assert run.lengths.max() > 5000 and run.threshold is None and "olved" not in str(run)
     shown = cli("evaluate", "cliff", "--greedy", "--episodes", 2).stdout
-    assert f"at most {run.config.max_episode_steps:,} steps" in shown
+    assert f"the longest had {run.config.max_episode_steps:,} steps" in shown
 
 
 def test_an_altered_environment_gives_its_own_returns_and_has_no_threshold():

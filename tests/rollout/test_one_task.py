@@ -167,7 +167,7 @@ def test_a_large_batch_of_one_step_episodes_fits():
 
 def test_evaluate_says_how_long_the_episodes_were(cli):
     run("Day", out="run")
-    assert "of at most 24 steps" in cli("evaluate", "run", "--episodes", 2).stdout
+    assert "the longest had 24 steps" in cli("evaluate", "run", "--episodes", 2).stdout
 
 
 def test_a_guess_at_an_endless_task_is_told_from_a_safety_cap():
