@@ -5,13 +5,12 @@ import gc
 import itertools
 import os
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
+from rlopt.comparison.cores import in_processes
 from rlopt.comparison.isolation import Isolated, OtherCode, Shipped
 from rlopt.errors import AGENTS, UserError
 from rlopt.processes import serve_under
@@ -19,12 +18,6 @@ from rlopt.settings.config import Config
 from rlopt.settings.user_files import hash_of_files
 
 Answer = TypeVar("Answer")
-
-# joblib remarks on the jobs that an error has cut short. The error is what the user needs to see.
-warnings.filterwarnings("ignore", ".*benefit from adjusting the input task iterator")
-
-# joblib replaces a worker that has grown, as one does by loading PyTorch or JAX. No run is lost.
-warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 
 class Workers:
@@ -72,13 +65,8 @@ class Workers:
             yield from (job() for job in jobs)
             return
         identity = os.getpid(), hash_of_files(AGENTS.glob("*.py")), *self.versions
-        start = {"initializer": _start_a_worker, "initargs": identity}
-        with joblib.parallel_config("loky", inner_max_num_threads=1, **start):
-            parallel = joblib.Parallel(
-                self.processes, return_as="generator_unordered", batch_size=1
-            )
         try:
-            yield from parallel(joblib.delayed(job)() for job in jobs)
+            yield from in_processes(jobs, self.processes, _start_a_worker, identity)
         except TerminatedWorkerError as error:
             raise _died(error) from error
 
