@@ -14,6 +14,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import FunctionType
 from typing import Any, Self
 
 from rlopt.errors import AGENTS, IMPORTED_AT, PACKAGE, UserError, is_users
@@ -67,10 +68,14 @@ class Isolated:
 
         It covers what no pickle carries: rlopt, the parts' packages, and any edits made to those
         in this process. That code is known by its files' hashes and by where in them it stands.
+        It does not matter where a machine has them installed.
         """
         ours = Reach(Training, lambda file: file.startswith((str(AGENTS), str(PACKAGE))))
-        places = [program_fingerprint((), reach, by_place) for reach in (self.shared, ours)]
         functions = [*self.shared.functions, *ours.functions]
+        packages = _packages_of(functions)
+        places = [
+            program_fingerprint((), reach, by_place, packages) for reach in (self.shared, ours)
+        ]
         files = {Path(function.__code__.co_filename) for function in functions}
         files = {file for file in files if file.is_file()}
         for file in files:
@@ -132,6 +137,14 @@ def _by_name(sources: Sources) -> list[Any]:
         for code in Reach(sources).outside
         if not getattr(code, "__globals__", {}).get("__name__", "").startswith("torch.")
     ]
+
+
+def _packages_of(functions: list[FunctionType]) -> list[Path]:
+    """Return the folders of the packages that these functions belong to."""
+    modules = {function.__globals__.get("__name__", "") for function in functions}
+    names = {module.partition(".")[0] for module in modules}
+    packages = [sys.modules.get(name) for name in sorted(names)]
+    return [Path(folder) for package in packages for folder in getattr(package, "__path__", ())]
 
 
 def _refuse_iterators(sources: Sources) -> None:

@@ -3,7 +3,7 @@
 import ast
 import hashlib
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from enum import Enum
 from pathlib import PurePath
 from types import CodeType, FunctionType
@@ -45,9 +45,17 @@ def fingerprint(value: Any, identify: Identify = by_equality) -> Hashable:
     return _Describer(identify).describe(value)
 
 
-def program_fingerprint(root: Any, reach: Reach, identify: Identify = by_equality) -> Hashable:
-    """Describe a value together with all the code and variables that it was found to reach."""
-    describer = _Describer(identify)
+def program_fingerprint(
+    root: Any,
+    reach: Reach,
+    identify: Identify = by_equality,
+    packages: Collection[PurePath] = (),
+) -> Hashable:
+    """Describe a value together with all the code and variables that it was found to reach.
+
+    A path into one of the folders in `packages` counts the same wherever that folder is.
+    """
+    describer = _Describer(identify, packages)
     variables = [
         (variable.name, describer.describe(variable.get()))
         for variable in reach.variables()
@@ -63,12 +71,16 @@ def digest(description: Hashable) -> str:
 
 
 class _Describer:
-    def __init__(self, identify: Identify) -> None:
+    def __init__(self, identify: Identify, packages: Collection[PurePath] = ()) -> None:
         self.identify = identify
+        self.packages = packages
         self.seen: dict[int, tuple[int, Any]] = {}  # Holding a value keeps its id from reuse.
 
     def describe(self, value: Any) -> Hashable:
         kind = type(value)
+        for package in self.packages:
+            if isinstance(value, str | PurePath) and PurePath(value).is_relative_to(package):
+                return "path", package.name, *PurePath(value).relative_to(package).parts
         if isinstance(value, np.generic):
             return repr(value.item())
         if kind in ATOMS or isinstance(value, Enum | range | slice | PurePath | np.dtype):
