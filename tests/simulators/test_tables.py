@@ -181,3 +181,16 @@ def test_a_check_is_not_kept_past_an_edit(monkeypatch):
     monkeypatch.setattr(frozen_lake, "categorical_sample", lambda p, rng: 0)
     for source in harmless, "FrozenLake-v1", Grid:
         assert "does not follow" in training(env=source).why_gymnasium
+
+
+def test_an_edit_to_a_masked_table_that_was_checked_before_counts():
+    def returns(reward):
+        env = gym.make("Taxi-v4", max_episode_steps=5)
+        for moves in env.unwrapped.P.values():
+            for action, [(chance, successor, _, _)] in moves.items():
+                moves[action] = [(chance, successor, reward, False)]
+        run = rlopt.run(env=env, action_mask=True, engine="compiled", episodes=4, batch=4)
+        return set(run.returns)
+
+    assert returns(-1) == {-5}
+    assert returns(-3) == {-15}

@@ -43,7 +43,8 @@ def checked_table(env: Any, flatten: Flatten, masked: bool) -> Table:
         settings = [(k, v) for k, v in vars(env).items() if isinstance(v, (*ATOMS, np.generic))]
         found = checks.result((*settings, *(hash(array.tobytes()) for array in arrays)), check)
     elif is_stock or is_users(getattr(sys.modules.get(kind.__module__), "__file__", "") or "<>"):
-        root = [kind, vars(env)]
+        # Gymnasium's own code finds no more in P than `outcomes` has, which is quicker to describe.
+        root = [kind, vars(env) | {"P": outcomes} if is_stock else vars(env)]
         found = checks.result((program_fingerprint(root, Reach(root)), masked), check)
     else:
         found = check()
