@@ -32,6 +32,8 @@ def best_rate(rates: Array, cost: Callable[[float], float]) -> float:
 class Recorder(Optimizer):
     """Stays put and keeps the gradients, so the training loop samples them at a fixed policy."""
 
+    is_self_contained = True  # The loop then need not copy the growing list before every update.
+
     def __init__(self) -> None:
         super().__init__()
         self.gradients: list[Vector] = []
