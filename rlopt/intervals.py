@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from agents.episodes import Array
 
@@ -42,6 +41,8 @@ class Estimate(NamedTuple):
 
 def half_width(standard_deviation: Any, n: int, level: float = LEVEL) -> Any:
     """Of the interval for the mean of n >= 2 independent values."""
+    from scipy.special import stdtrit  # It is slow to load, and a plain run never gets here.
+
     return stdtrit(n - 1, (1 + level) / 2) * standard_deviation / np.sqrt(n)
 
 

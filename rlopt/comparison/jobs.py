@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from rlopt.comparison import space
 from rlopt.comparison.isolation import Isolated, OtherCode, Shipped
-from rlopt.comparison.outcomes import Key, Outcome, play
+from rlopt.comparison.outcomes import Key, Outcome, RateQuery, play
 from rlopt.comparison.tasks import Task
-from rlopt.comparison.trials import RateQuery
 from rlopt.comparison.unit_rates import unit_rates
 from rlopt.errors import UserError
 from rlopt.settings.config import Config

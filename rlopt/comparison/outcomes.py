@@ -29,6 +29,15 @@ class Key(NamedTuple):
     seed: int
 
 
+class RateQuery(NamedTuple):
+    """This asks for the unit rate under each trial's arguments."""
+
+    label: str
+    task: str
+    seed: int
+    trials: tuple[Values, ...]
+
+
 @dataclass(slots=True)
 class Outcome:
     status: str

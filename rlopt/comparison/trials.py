@@ -1,23 +1,14 @@
 """Turn one tuning of one contender on one task into runs."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rlopt.comparison import seeds, space, tuning
-from rlopt.comparison.outcomes import Key, Outcome, Values, floor_of
+from rlopt.comparison.outcomes import Key, Outcome, RateQuery, Values, floor_of
 from rlopt.comparison.plan import Entry, Plan
 from rlopt.comparison.steps import Steps
-
-
-class RateQuery(NamedTuple):
-    """Asks for the unit rate under each trial's arguments."""
-
-    label: str
-    task: str
-    seed: int
-    trials: tuple[Values, ...]
 
 
 def budgets(plan: Plan, number: int = 0) -> list[int]:
