@@ -35,6 +35,14 @@ def workdir(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def no_pictures(monkeypatch):
+    """Figures take most of a small job's time. test_report.py and test_folder.py look at them."""
+    monkeypatch.setattr("rlopt.comparison.report.sheets", lambda result: {})
+    monkeypatch.setattr("rlopt.comparison.page.svg_panels", lambda result: [])
+    monkeypatch.setattr("rlopt.records.curve.draw_curve", lambda run, path: path.touch())
+
+
+@pytest.fixture
 def cli(workdir):
     """Run `python -m rlopt.NAME ...` in a new process, and check its exit code."""
 

@@ -20,7 +20,7 @@ from agents.compiled_forms import Affine
 from rlopt import export
 from rlopt.rollout.components import leaves_of
 
-pytestmark = pytest.mark.usefixtures("workdir")
+pytestmark = pytest.mark.usefixtures("workdir", "no_pictures")
 N = 1000
 NASTY = 'a"""\'\n]+__import__("os").abort()#\\é{{ 1 }}'
 MEASURED = spaces.Box(np.float32([-1, 290, 5]), np.float32([1, 296, 5]))

@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 
 import rlopt
 
-pytestmark = pytest.mark.usefixtures("workdir")
+pytestmark = pytest.mark.usefixtures("workdir", "no_pictures")
 TASK = """
 import gymnasium as gym, numpy as np
 REWARD, RESETS = 1, []

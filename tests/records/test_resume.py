@@ -13,7 +13,10 @@ import rlopt
 from rlopt.optimizers import OPTIMIZERS, Adam
 from rlopt.records import files
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(Overriding|share an object)")
+pytestmark = [
+    pytest.mark.usefixtures("no_pictures"),
+    pytest.mark.filterwarnings("ignore:.*(Overriding|share an object)"),
+]
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and limits")
 LONG = "--episodes", 200_000, "--opt", "rmsprop", "--baseline", "running", "--max-episode-steps", 60
 LONG += "--batch", 16

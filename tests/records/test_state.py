@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 import rlopt
 from rlopt.optimizers import SGD, Adam
 
-pytestmark = pytest.mark.usefixtures("workdir")
+pytestmark = pytest.mark.usefixtures("workdir", "no_pictures")
 Pair = namedtuple("Pair", "first second")
 
 

@@ -16,7 +16,7 @@ from rlopt.settings.setup import Setup
 from rlopt.training.assemble import make_environment
 from rlopt.training.defaults import settled
 
-pytestmark = pytest.mark.usefixtures("workdir")
+pytestmark = pytest.mark.usefixtures("workdir", "no_pictures")
 
 SOURCES = ["np_random", "default_rng", "RandomState", "Random", "random", "reseeded", "own space"]
 SHELVES = [("Shelf", {"source": source}) for source in [*SOURCES, "the class's space"]]

@@ -15,7 +15,10 @@ from numpy.testing import assert_array_equal
 import rlopt
 from rlopt.optimizers import SGD, Adam
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding")
+pytestmark = [
+    pytest.mark.usefixtures("no_pictures"),
+    pytest.mark.filterwarnings("ignore:.*Overriding"),
+]
 QUICK = {"episodes": 96, "tune_seeds": 0, "seeds": 3}
 
 

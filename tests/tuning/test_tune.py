@@ -20,7 +20,7 @@ from rlopt.tuning import clock, search
 from rlopt.tuning.keeper import Keeper
 from rlopt.tuning.stages import Stage
 
-pytestmark = pytest.mark.usefixtures("workdir")
+pytestmark = pytest.mark.usefixtures("workdir", "no_pictures")
 FOLLOW = "small_tasks.py:Follow"
 BRIEF = {"minutes": 0.03, "jobs": 1}
 STORED = Path(__file__).parents[1] / "fixtures" / "tuning1"
