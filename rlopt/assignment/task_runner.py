@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import importlib.util
 import re
 import sys
 import threading
@@ -189,6 +190,10 @@ def block_lines(lines: list[bytes], block: str) -> slice:
 
 
 def _syntax_error(code: bytes) -> str | None:
+    try:
+        importlib.util.decode_source(code)  # Only some releases of Python look inside comments.
+    except (SyntaxError, UnicodeError):
+        return "this is not UTF-8 text: save the file with the UTF-8 encoding"
     try:
         parse(code)
     except SyntaxError as error:

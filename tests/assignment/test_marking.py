@@ -118,7 +118,7 @@ def test_a_memory_hog_is_stopped(key, answers):
         (b"def broken(:", "SyntaxError"),
         (ENDLESS.encode(), "did not finish"),
         (b"import sys; sys.exit()", "exit()"),
-        (b"# caf\xe9", "not UTF-8"),
+        (b"NOTE = 1  # caf\xe9", "not UTF-8"),
         (b"from rlopt.assignment.staff import key", "not among the files"),
     ],
 )
@@ -128,6 +128,15 @@ def test_a_file_that_cannot_be_imported_costs_only_its_own_tasks(key, answers, e
     failed = failures(dataclasses.replace(key, seconds=0.5), files)
     assert list(failed) == ["softmax", "score"]
     assert words in failed["score"].reason
+
+
+@pytest.mark.parametrize("line", [b"# caf\xe9", b"'caf\xe9'"], ids=["comment", "string"])
+def test_another_encoding_inside_a_task_costs_only_that_task(key, answers, line):
+    files = answers.files(answers.loops)
+    files["agents/policies.py"] += b"        " + line  # `score` is the last thing in that file.
+    failed = failures(key, files)
+    assert list(failed) == ["score"]
+    assert "not UTF-8" in str(failed["score"].example)
 
 
 @pytest.mark.parametrize("inside", [False, True], ids=["on import", "in the function"])
