@@ -24,9 +24,10 @@ def test_a_policy_from_the_compiled_collector_scores_the_same_on_gymnasium(workd
 
 def test_the_command_prints_an_interval_and_films(cli):
     pytest.importorskip("pygame")
-    rlopt.run(out="run", episodes=32, max_episode_steps=40)
+    rlopt.run(out="run", episodes=32, max_episode_steps=40, lr=0)
     shown = cli("evaluate", "run", "--episodes", 30, "--video", "pole.gif").stdout
     returns = rlopt.load("run").evaluate(30)
+    assert returns.std() > 1  # Otherwise any formula would give the same interval.
     expected = returns.mean(), *stats.ttest_1samp(returns, 0).confidence_interval()
     printed = re.search(r"Mean return: (.*) \[(.*), (.*)\]", shown).groups()
     assert np.array(printed, float) == pytest.approx(expected, abs=1e-3)
