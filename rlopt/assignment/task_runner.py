@@ -13,6 +13,7 @@ from rlopt.assignment.isolation import SECONDS_TO_START, Call, Child, Stopped
 from rlopt.assignment.tasks import Task, module_of
 
 SECONDS_TO_SEARCH = 5
+DECLARES_AN_ENCODING = re.compile(rb"[ \t]*#.*coding[:=]")
 _PARSING = threading.Lock()
 
 # These errors say that a module lacks a name, or that there is no such module in agents/.
@@ -168,7 +169,10 @@ def _isolate_syntax_error(code: bytes, task: Task) -> bytes:
         return code
     heading = lines[place.start]
     indent = heading[: len(heading) - len(heading.lstrip())]
-    above = [b""] * (place.start - 1) + [b"if 1:" if indent else b""]
+    # The lines above are left blank, apart from one that declares the file's encoding.
+    above = [line if DECLARES_AN_ENCODING.match(line) else b"" for line in lines[: place.start]]
+    if indent:
+        above[-1:] = [b"if 1:"]
     if not (error := _syntax_error(b"\n".join(above + lines[place]))):
         return code
     name = task.block.split(".")[-1].encode()

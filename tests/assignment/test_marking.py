@@ -139,6 +139,15 @@ def test_another_encoding_inside_a_task_costs_only_that_task(key, answers, line)
     assert "not UTF-8" in str(failed["score"].example)
 
 
+def test_a_declared_encoding_holds_when_another_task_has_a_syntax_error(key, answers):
+    files = answers.files(answers.loops)
+    lines = files["agents/policies.py"].decode().encode("ascii", "replace").splitlines()
+    (heading,) = [n for n, line in enumerate(lines) if line.startswith(b"def softmax(")]
+    lines[heading] += b"  # caf\xe9"
+    files["agents/policies.py"] = b"\n".join([b"# coding: latin-1", *lines, b"        return ("])
+    assert list(failures(key, files)) == ["score"]
+
+
 @pytest.mark.parametrize("inside", [False, True], ids=["on import", "in the function"])
 @pytest.mark.parametrize(
     "line, missing",
