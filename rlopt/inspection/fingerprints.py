@@ -78,9 +78,10 @@ class _Describer:
 
     def describe(self, value: Any) -> Hashable:
         kind = type(value)
-        for package in self.packages:
-            if isinstance(value, str | PurePath) and PurePath(value).is_relative_to(package):
-                return "path", package.name, *PurePath(value).relative_to(package).parts
+        if self.packages and isinstance(value, str | PurePath) and PurePath(value).is_absolute():
+            path = PurePath(value)
+            for package in filter(path.is_relative_to, self.packages):
+                return "path", package.name, *path.relative_to(package).parts
         if isinstance(value, np.generic):
             return repr(value.item())
         if kind in ATOMS or isinstance(value, Enum | range | slice | PurePath | np.dtype):
